@@ -29,15 +29,15 @@ void KeepFastest(std::optional<double>& fastest, double seconds) {
 
 }  // namespace
 
-Candidate::Candidate(const RunnerInput& input, const Workload& workload, const SandboxHost& host,
+Candidate::Candidate(const RunnerInput& input, const Fixture& fixture, const SandboxHost& host,
                      std::function<bool()> cancelled)
     : input_(input),
       tensors_(TensorsOf(input)),
-      workload_(workload),
+      fixture_(fixture),
       host_(host),
       cancelled_(std::move(cancelled)),
       write_check_(tensors_) {
-  const bool is_compared = workload.judge == Workload::Judge::kExpectations;
+  const bool is_compared = fixture.judge == Fixture::Judge::kExpectations;
   for (const TensorSpec& tensor : tensors_) {
     restore_[tensor.argument] =
         tensor.role == v1::ROLE_INOUT || (tensor.role == v1::ROLE_UNSPECIFIED && is_compared);
@@ -63,8 +63,8 @@ absl::Status Candidate::Start(std::shared_ptr<Bench> bench, uint64_t layout_seed
                                                   {layout_seed, cancelled_, &output_}));
   const bool is_first = requests_ == 0;
   KDYNO_ASSIGN_OR_RETURN(first_call_seconds_,
-                         Call(is_first && workload_.opening ? *workload_.opening : NextSet(), 1));
-  if (is_first && workload_.judge == Workload::Judge::kPeers) ballot_ = bench_->CopyChanges();
+                         Call(is_first && fixture_.opening ? *fixture_.opening : NextSet(), 1));
+  if (is_first && fixture_.judge == Fixture::Judge::kPeers) ballot_ = bench_->CopyChanges();
   return absl::OkStatus();
 }
 
@@ -165,14 +165,14 @@ absl::StatusOr<RunnerResult> Candidate::Finish() {
     result.set_checked(result.has_mismatch());
   } else {
     result.set_status(v1::STATUS_OK);
-    result.set_checked(workload_.judge == Workload::Judge::kExpectations || confirmed_by_peers_);
+    result.set_checked(fixture_.judge == Fixture::Judge::kExpectations || confirmed_by_peers_);
     result.set_time_s(estimate_.seconds);
     result.set_spread(estimate_.spread);
     result.set_noisy(estimate_.noisy() || !had_quiet_sample_);
     result.mutable_samples_s()->Assign(samples_.begin(), samples_.end());
     result.mutable_method()->set_calls_per_sample(calls_per_sample_);
     std::vector<std::string> caveats = {
-        workload_.caveat, write_check_.caveat(),
+        fixture_.caveat, write_check_.caveat(),
         distrusts_loops_ ? "timed call by call, since it is much faster when its inputs repeat"
                          : ""};
     std::erase(caveats, "");

@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/runner/fixture.h"
 #include "core/runner/peer_vote.h"
 #include "core/runner/runner.h"
 #include "core/runner/statistics.h"
-#include "core/runner/workload.h"
 #include "worker/cpu/bench.h"
 #include "worker/cpu/write_check.h"
 #include "worker/sandbox/sandbox.h"
@@ -24,7 +24,7 @@ namespace kdyno {
 class Candidate {
  public:
   // The references must outlive it.
-  Candidate(const RunnerInput& input, const Workload& workload, const SandboxHost& host,
+  Candidate(const RunnerInput& input, const Fixture& fixture, const SandboxHost& host,
             std::function<bool()> cancelled);
   Candidate(const Candidate&) = delete;
   Candidate& operator=(const Candidate&) = delete;
@@ -69,12 +69,12 @@ class Candidate {
   absl::StatusOr<double> Call(const InputSet& set, int64_t calls);
   absl::StatusOr<double> TimeOneCall();
   absl::StatusOr<std::optional<double>> TimeLoop(int64_t calls);
-  const InputSet& NextSet() { return workload_.sets[requests_ % workload_.sets.size()]; }
+  const InputSet& NextSet() { return fixture_.sets[requests_ % fixture_.sets.size()]; }
   bool MayLoop() const;
 
   const RunnerInput& input_;
   const std::vector<TensorSpec> tensors_;
-  const Workload& workload_;
+  const Fixture& fixture_;
   const SandboxHost& host_;
   const std::function<bool()> cancelled_;
   ArgumentSet restore_;

@@ -16,9 +16,9 @@
 #include "core/runner/result.h"
 #include "core/runner/settable_future.h"
 #include "core/target/host.h"
+#include "worker/cpu/fixture_cache.h"
 #include "worker/cpu/machine.h"
 #include "worker/cpu/measure_group.h"
-#include "worker/cpu/workload_cache.h"
 #include "worker/sandbox/zygote.h"
 
 namespace kdyno {
@@ -36,7 +36,7 @@ class CpuDevice final : public Device {
         slots_(std::max<int>(1, std::ssize(cpus_) - (options_.cpus.empty() ? 1 : 0))),
         zygote_(std::move(zygote)),
         sandboxed_(RequireProtections(zygote_->protections()).ok()),
-        workloads_(options_.tensor_cache_bytes) {
+        fixtures_(options_.tensor_cache_bytes) {
     for (int slot = 0; slot < slots_; ++slot) lanes_.emplace_back([this] { RunLane(); });
   }
 
@@ -128,7 +128,7 @@ class CpuDevice final : public Device {
 
     const GroupContext context = {
         .host = {zygote_.get(), options_.artifact_folder, options_.scratch_folder, lease.cpus()},
-        .workloads = &workloads_,
+        .fixtures = &fixtures_,
         .machine_bytes = memory_bytes_,
         .waiting_bytes = memory_bytes_ / 4 / slots_,
         .cancelled = [&](size_t input) { return IsCancelled(group, input); }};
@@ -147,7 +147,7 @@ class CpuDevice final : public Device {
   const int64_t memory_bytes_ = UsableMemoryBytes();
   const std::unique_ptr<Zygote> zygote_;
   const bool sandboxed_;
-  WorkloadCache workloads_;
+  FixtureCache fixtures_;
 
   mutable Mutex mutex_;
   CondVar changed_;

@@ -11,15 +11,15 @@
 #include "core/base/status_macros.h"
 #include "core/runner/result.h"
 #include "worker/cpu/candidate.h"
-#include "worker/cpu/prepare_workload.h"
+#include "worker/cpu/prepare_fixture.h"
 #include "worker/cpu/timing.h"
 
 namespace kdyno {
 namespace {
 
-// The inputs of a group that have one workload and one timing method, and so are measured together.
+// The inputs of a group that have one fixture and one timing method, and so are measured together.
 struct Family {
-  std::string workload_key;
+  std::string fixture_key;
   v1::Timing::MethodCase method;
   std::vector<size_t> members;
 };
@@ -41,7 +41,7 @@ class GroupMeasurement {
       if (const std::string& error = inputs_[i].kernel().build().error(); !error.empty()) {
         results_[i] = FailedResult(v1::STATUS_BUILD_ERROR, error);
       } else {
-        families[{WorkloadKey(inputs_[i]), inputs_[i].timing().method_case()}].push_back(i);
+        families[{FixtureKey(inputs_[i]), inputs_[i].timing().method_case()}].push_back(i);
       }
     }
     for (const auto& [key, members] : families)
@@ -50,21 +50,21 @@ class GroupMeasurement {
   }
 
  private:
-  absl::StatusOr<std::shared_ptr<const Workload>> WorkloadOf(const Family& family) const {
-    if (auto cached = context_.workloads->Find(family.workload_key)) return cached;
+  absl::StatusOr<std::shared_ptr<const Fixture>> FixtureOf(const Family& family) const {
+    if (auto cached = context_.fixtures->Find(family.fixture_key)) return cached;
     KDYNO_ASSIGN_OR_RETURN(
-        Workload built,
-        PrepareWorkload(inputs_[family.members[0]], context_.host, context_.machine_bytes,
-                        [&] { return std::ranges::all_of(family.members, context_.cancelled); }));
-    auto workload = std::make_shared<const Workload>(std::move(built));
-    context_.workloads->Insert(family.workload_key, workload);
-    return workload;
+        Fixture built,
+        PrepareFixture(inputs_[family.members[0]], context_.host, context_.machine_bytes,
+                       [&] { return std::ranges::all_of(family.members, context_.cancelled); }));
+    auto fixture = std::make_shared<const Fixture>(std::move(built));
+    context_.fixtures->Insert(family.fixture_key, fixture);
+    return fixture;
   }
 
   absl::Status Measure(const Family& family) {
-    const absl::StatusOr<std::shared_ptr<const Workload>> workload = WorkloadOf(family);
-    if (!workload.ok()) {
-      KDYNO_ASSIGN_OR_RETURN(const RunnerResult failure, ResultOf(workload.status()));
+    const absl::StatusOr<std::shared_ptr<const Fixture>> fixture = FixtureOf(family);
+    if (!fixture.ok()) {
+      KDYNO_ASSIGN_OR_RETURN(const RunnerResult failure, ResultOf(fixture.status()));
       for (const size_t member : family.members) results_[member] = failure;
       return absl::OkStatus();
     }
@@ -74,7 +74,7 @@ class GroupMeasurement {
     candidates.reserve(family.members.size());
     for (const size_t member : family.members) {
       candidates.push_back(
-          &owned.emplace_back(inputs_[member], **workload, context_.host,
+          &owned.emplace_back(inputs_[member], **fixture, context_.host,
                               [this, member] { return context_.cancelled(member); }));
     }
     std::optional<v1::Comparison> comparison;
@@ -82,10 +82,10 @@ class GroupMeasurement {
       KDYNO_ASSIGN_OR_RETURN(comparison, TimePaired(*candidates[0], *candidates[1]));
     }
     if (family.method == v1::Timing::kFixed) {
-      KDYNO_RETURN_IF_ERROR(TimeFixed(candidates, **workload));
+      KDYNO_RETURN_IF_ERROR(TimeFixed(candidates, **fixture));
     } else if (!comparison) {
       // Also for one of a pair whose partner failed.
-      KDYNO_RETURN_IF_ERROR(TimeAdaptively(candidates, **workload, context_.waiting_bytes));
+      KDYNO_RETURN_IF_ERROR(TimeAdaptively(candidates, **fixture, context_.waiting_bytes));
     }
 
     for (size_t i = 0; i < candidates.size(); ++i) {

@@ -8,14 +8,14 @@
 
 #include "absl/status/statusor.h"
 #include "core/runner/runner.h"
-#include "worker/cpu/workload_cache.h"
+#include "worker/cpu/fixture_cache.h"
 #include "worker/sandbox/sandbox.h"
 
 namespace kdyno {
 
 struct GroupContext {
   SandboxHost host;
-  WorkloadCache* workloads;
+  FixtureCache* fixtures;
   int64_t machine_bytes;
   // What the group's waiting sandboxes may hold together.
   int64_t waiting_bytes;

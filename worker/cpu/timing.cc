@@ -26,9 +26,9 @@ double SecondsSince(Clock::time_point start) {
 // Collects ballots as candidates make their first calls, so that equal ones are held once.
 class Election {
  public:
-  Election(const Candidate& any, const Workload& workload) {
-    if (workload.judge == Workload::Judge::kPeers)
-      vote_.emplace(any.tensors(), workload.opening->inputs, any.input().check());
+  Election(const Candidate& any, const Fixture& fixture) {
+    if (fixture.judge == Fixture::Judge::kPeers)
+      vote_.emplace(any.tensors(), fixture.opening->inputs, any.input().check());
   }
 
   void Collect(Candidate& candidate) {
@@ -109,7 +109,7 @@ absl::StatusOr<std::optional<double>> TimeRound(std::array<Candidate*, 2> pair, 
 
 }  // namespace
 
-absl::Status TimeAdaptively(Candidates candidates, const Workload& workload, int64_t memory_bytes) {
+absl::Status TimeAdaptively(Candidates candidates, const Fixture& fixture, int64_t memory_bytes) {
   KDYNO_ASSIGN_OR_RETURN(const std::shared_ptr<Bench> bench,
                          Bench::Create(candidates[0]->tensors()));
   const auto stop_if_crowded = [&](Candidate& candidate) {
@@ -118,7 +118,7 @@ absl::Status TimeAdaptively(Candidates candidates, const Workload& workload, int
     if (resident > memory_bytes) candidate.Stop();
   };
 
-  Election election(*candidates[0], workload);
+  Election election(*candidates[0], fixture);
   for (Candidate* candidate : candidates) {
     candidate->Visit([&] { return candidate->Start(bench); });
     election.Collect(*candidate);
@@ -143,9 +143,9 @@ absl::Status TimeAdaptively(Candidates candidates, const Workload& workload, int
   return absl::OkStatus();
 }
 
-absl::Status TimeFixed(Candidates candidates, const Workload& workload) {
+absl::Status TimeFixed(Candidates candidates, const Fixture& fixture) {
   KDYNO_ASSIGN_OR_RETURN(std::shared_ptr<Bench> bench, Bench::Create(candidates[0]->tensors()));
-  Election election(*candidates[0], workload);
+  Election election(*candidates[0], fixture);
   for (Candidate* candidate : candidates) {
     candidate->Visit([&] {
       const v1::FixedTiming& timing = candidate->input().timing().fixed();

@@ -1,4 +1,4 @@
-// The three ways to time candidates that share a workload. Each leaves an estimate or a failure in
+// The three ways to time candidates that share a fixture. Each leaves an estimate or a failure in
 // every candidate, and returns an error only if the device fails.
 #ifndef KDYNO_WORKER_CPU_TIMING_H_
 #define KDYNO_WORKER_CPU_TIMING_H_
@@ -7,8 +7,8 @@
 #include <span>
 
 #include "absl/status/statusor.h"
+#include "core/runner/fixture.h"
 #include "core/runner/runner.h"
-#include "core/runner/workload.h"
 #include "worker/cpu/candidate.h"
 
 namespace kdyno {
@@ -16,10 +16,10 @@ namespace kdyno {
 using Candidates = std::span<Candidate* const>;
 
 // Visits them in turn. Sandboxes wait, stopped, while they fit in `memory_bytes` together.
-absl::Status TimeAdaptively(Candidates candidates, const Workload& workload, int64_t memory_bytes);
+absl::Status TimeAdaptively(Candidates candidates, const Fixture& fixture, int64_t memory_bytes);
 
 // One after another, as TVM does.
-absl::Status TimeFixed(Candidates candidates, const Workload& workload);
+absl::Status TimeFixed(Candidates candidates, const Fixture& fixture);
 
 // Alternates the two over many fresh sandboxes. Returns nothing if either fails.
 absl::StatusOr<std::optional<v1::Comparison>> TimePaired(Candidate& a, Candidate& b);

@@ -1,5 +1,5 @@
-#ifndef KDYNO_CORE_RUNNER_WORKLOAD_H_
-#define KDYNO_CORE_RUNNER_WORKLOAD_H_
+#ifndef KDYNO_CORE_RUNNER_FIXTURE_H_
+#define KDYNO_CORE_RUNNER_FIXTURE_H_
 
 #include <cstdint>
 #include <functional>
@@ -21,7 +21,7 @@ struct InputSet {
 };
 
 // What candidates with equal arguments and checks are fed, and held to.
-struct Workload {
+struct Fixture {
   enum class Judge : uint8_t {
     kNobody,
     kExpectations,  // Every set has them.
@@ -41,16 +41,16 @@ struct Workload {
 
 using ArtifactReader = std::function<absl::StatusOr<Bytes>(const std::string& digest)>;
 
-// Equal for inputs that can share a Workload and the memory of its tensors.
-std::string WorkloadKey(const RunnerInput& input);
+// Equal for inputs that can share a Fixture and the memory of its tensors.
+std::string FixtureKey(const RunnerInput& input);
 
 // About the most memory that building it takes, for an input with a reference.
-int64_t BytesToBuildWorkload(const RunnerInput& input);
+int64_t BytesToBuildFixture(const RunnerInput& input);
 
 // `reference` is called only if the input has one. The values are the same on every machine.
-absl::StatusOr<Workload> BuildWorkload(const RunnerInput& input, const ArtifactReader& read,
-                                       const ReferenceFunction& reference);
+absl::StatusOr<Fixture> BuildFixture(const RunnerInput& input, const ArtifactReader& read,
+                                     const ReferenceFunction& reference);
 
 }  // namespace kdyno
 
-#endif  // KDYNO_CORE_RUNNER_WORKLOAD_H_
+#endif  // KDYNO_CORE_RUNNER_FIXTURE_H_

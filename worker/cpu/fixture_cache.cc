@@ -1,4 +1,4 @@
-#include "worker/cpu/workload_cache.h"
+#include "worker/cpu/fixture_cache.h"
 
 #include <algorithm>
 #include <utility>
@@ -6,28 +6,28 @@
 namespace kdyno {
 namespace {
 
-// Also bounds the search, and the cost of workloads with no elements.
+// Also bounds the search, and the cost of fixtures with no elements.
 constexpr size_t kMostEntries = 256;
 
 }  // namespace
 
-std::shared_ptr<const Workload> WorkloadCache::Find(const std::string& key) {
+std::shared_ptr<const Fixture> FixtureCache::Find(const std::string& key) {
   const MutexLock lock(mutex_);
   const auto entry = std::ranges::find(entries_, key, &Entry::key);
   if (entry == entries_.end()) return nullptr;
   entries_.splice(entries_.begin(), entries_, entry);
-  return entry->workload;
+  return entry->fixture;
 }
 
-void WorkloadCache::Insert(const std::string& key, std::shared_ptr<const Workload> workload) {
-  if (workload->MemoryBytes() > capacity_bytes_) return;
+void FixtureCache::Insert(const std::string& key, std::shared_ptr<const Fixture> fixture) {
+  if (fixture->MemoryBytes() > capacity_bytes_) return;
   const MutexLock lock(mutex_);
   std::erase_if(entries_, [&](const Entry& entry) { return entry.key == key; });
-  entries_.push_front({key, std::move(workload)});
+  entries_.push_front({key, std::move(fixture)});
   int64_t bytes = 0;
-  for (const Entry& entry : entries_) bytes += entry.workload->MemoryBytes();
+  for (const Entry& entry : entries_) bytes += entry.fixture->MemoryBytes();
   while (bytes > capacity_bytes_ || entries_.size() > kMostEntries) {
-    bytes -= entries_.back().workload->MemoryBytes();
+    bytes -= entries_.back().fixture->MemoryBytes();
     entries_.pop_back();
   }
 }

@@ -1,4 +1,4 @@
-#include "core/runner/workload.h"
+#include "core/runner/fixture.h"
 
 #include <algorithm>
 #include <cmath>
@@ -29,12 +29,11 @@ bool AreFinite(std::span<const double> values) {
   return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
 }
 
-class WorkloadBuilder {
+class FixtureBuilder {
  public:
-  explicit WorkloadBuilder(const RunnerInput& input) : input_(input), tensors_(TensorsOf(input)) {}
+  explicit FixtureBuilder(const RunnerInput& input) : input_(input), tensors_(TensorsOf(input)) {}
 
-  absl::StatusOr<Workload> Build(const ArtifactReader& read,
-                                 const ReferenceFunction& reference) && {
+  absl::StatusOr<Fixture> Build(const ArtifactReader& read, const ReferenceFunction& reference) && {
     for (const TensorSpec& tensor : tensors_) {
       const v1::Tensor& source = input_.arguments(tensor.argument).tensor();
       KDYNO_ASSIGN_OR_RETURN(given_.emplace_back(), ReadIfNamed(read, source.data(), tensor));
@@ -45,7 +44,7 @@ class WorkloadBuilder {
       KDYNO_RETURN_IF_ERROR(AddOnlySet(read));
       if (input_.check().has_peers()) AddPeersOpening();
     }
-    return std::move(workload_);
+    return std::move(fixture_);
   }
 
  private:
@@ -95,7 +94,7 @@ class WorkloadBuilder {
     // TVM times on positive values, which keep logarithms and roots off their slow paths.
     const bool as_in_tvm =
         AnyGenerated([](const auto& t) { return t.role == v1::ROLE_UNSPECIFIED; });
-    InputSet& set = workload_.sets.emplace_back(
+    InputSet& set = fixture_.sets.emplace_back(
         Draw(kNearOne, as_in_tvm ? Domain::kPositive : Domain::kBothSigns),
         Expectations(tensors_.size()));
     for (size_t t = 0; t < tensors_.size(); ++t) {
@@ -103,7 +102,7 @@ class WorkloadBuilder {
       const std::string& digest = input_.arguments(tensor.argument).tensor().expected();
       KDYNO_ASSIGN_OR_RETURN(std::optional<Bytes> elements, ReadIfNamed(read, digest, tensor));
       if (!elements) continue;
-      workload_.judge = Workload::Judge::kExpectations;
+      fixture_.judge = Fixture::Judge::kExpectations;
       std::vector<double> tolerances = UnmeasuredTolerances(
           tensor.dtype, Decode(tensor.dtype, *elements), input_.check(), ErrorModel::For(tensors_));
       set.expected[t] = {*std::move(elements), std::move(tolerances)};
@@ -113,15 +112,15 @@ class WorkloadBuilder {
 
   void AddPeersOpening() {
     if (std::ranges::any_of(given_, [](const auto& data) { return data.has_value(); })) {
-      workload_.caveat = "not checked: peers vote only on generated inputs";
+      fixture_.caveat = "not checked: peers vote only on generated inputs";
       return;
     }
-    workload_.judge = Workload::Judge::kPeers;
-    workload_.opening = {Draw(kConstant, Domain::kPositive), Expectations(tensors_.size())};
+    fixture_.judge = Fixture::Judge::kPeers;
+    fixture_.opening = {Draw(kConstant, Domain::kPositive), Expectations(tensors_.size())};
   }
 
   absl::Status AddReferenceSets(const ReferenceFunction& function) {
-    workload_.judge = Workload::Judge::kExpectations;
+    fixture_.judge = Fixture::Judge::kExpectations;
     Reference reference(tensors_, input_.check(), function);
     Domain domain = Domain::kBothSigns;
     for (const Distribution distribution : {kNearOne, kWide, kNearOne}) {
@@ -130,7 +129,7 @@ class WorkloadBuilder {
       // NaN and infinity must be matched, but hide every other fault. Other inputs may avoid them.
       if (!finite)
         domain = domain == Domain::kBothSigns ? Domain::kPositive : Domain::kUnitInterval;
-      if (finite && workload_.sets.size() == 2 && reference.cost_seconds() > kSlowReferenceSeconds)
+      if (finite && fixture_.sets.size() == 2 && reference.cost_seconds() > kSlowReferenceSeconds)
         break;
     }
     KDYNO_RETURN_IF_ERROR(AddExactOpening(reference, domain));
@@ -138,13 +137,13 @@ class WorkloadBuilder {
       KDYNO_RETURN_IF_ERROR(TryWideIntegers(reference, domain));
 
     if (IsBlind()) {
-      workload_.caveat =
+      fixture_.caveat =
           "a weak check, since the reference's finite outputs never vary with these inputs: "
           "if they should, give ranges, as in --in f32:64:0.9..1.1";
     } else if (AnyGenerated([&](const TensorSpec& tensor) {
                  return IsFreeInteger(tensor) && SafeIntegers(input_, tensor).high <= 2;
                })) {
-      workload_.caveat =
+      fixture_.caveat =
           "a weak check, since integer inputs were at most 2, to be safe as indices: give a range, "
           "as in --in i32:64:0..999";
     }
@@ -157,7 +156,7 @@ class WorkloadBuilder {
     const bool finite = !AnyFloatOutput(outputs, std::not_fn(AreFinite));
     KDYNO_ASSIGN_OR_RETURN(Expectations expected,
                            reference.Expect(inputs, std::move(outputs), ErrorModel::For(tensors_)));
-    workload_.sets.push_back({std::move(inputs), std::move(expected)});
+    fixture_.sets.push_back({std::move(inputs), std::move(expected)});
     return finite;
   }
 
@@ -169,7 +168,7 @@ class WorkloadBuilder {
       if (!tensors_[t].writable()) continue;
       has_elements |= tensors_[t].elements() > 0;
       std::optional<double> only;
-      for (const InputSet& set : workload_.sets) {
+      for (const InputSet& set : fixture_.sets) {
         if (set.expected[t]->values == set.inputs[t]) continue;
         for (const double value : Decode(tensors_[t].dtype, set.expected[t]->values)) {
           if (!std::isfinite(value)) continue;
@@ -189,7 +188,7 @@ class WorkloadBuilder {
     absl::Status status = AddSet(reference, Draw(kNearOne, domain, Integers::kWide)).status();
     if (status.ok()) {
       // Even the shortest timing reaches the first two sets.
-      std::swap(workload_.sets[1], workload_.sets.back());
+      std::swap(fixture_.sets[1], fixture_.sets.back());
       return status;
     }
     KDYNO_ASSIGN_OR_RETURN(const RunnerResult failure, ResultOf(status));
@@ -211,7 +210,7 @@ class WorkloadBuilder {
     KDYNO_ASSIGN_OR_RETURN(
         Expectations expected,
         reference.Expect(inputs, std::move(outputs), ErrorModel::For(tensors_).WithExactSums()));
-    workload_.opening = {std::move(inputs), std::move(expected)};
+    fixture_.opening = {std::move(inputs), std::move(expected)};
     return absl::OkStatus();
   }
 
@@ -220,7 +219,7 @@ class WorkloadBuilder {
 
   std::vector<std::optional<Bytes>> given_;
   Random random_{0};
-  Workload workload_;
+  Fixture fixture_;
 };
 
 int64_t BytesIn(const InputSet& set) {
@@ -234,13 +233,13 @@ int64_t BytesIn(const InputSet& set) {
 
 }  // namespace
 
-int64_t Workload::MemoryBytes() const {
+int64_t Fixture::MemoryBytes() const {
   int64_t bytes = opening ? BytesIn(*opening) : 0;
   for (const InputSet& set : sets) bytes += BytesIn(set);
   return bytes;
 }
 
-std::string WorkloadKey(const RunnerInput& input) {
+std::string FixtureKey(const RunnerInput& input) {
   RunnerInput key;
   *key.mutable_arguments() = input.arguments();
   *key.mutable_check() = input.check();
@@ -261,7 +260,7 @@ std::string WorkloadKey(const RunnerInput& input) {
   return key.SerializeAsString();
 }
 
-int64_t BytesToBuildWorkload(const RunnerInput& input) {
+int64_t BytesToBuildFixture(const RunnerInput& input) {
   // Copies in each set and in flight, and doubles for decoded values, changes and tolerances.
   size_t bytes = 0;
   for (const TensorSpec& tensor : TensorsOf(input)) {
@@ -271,9 +270,9 @@ int64_t BytesToBuildWorkload(const RunnerInput& input) {
   return static_cast<int64_t>(bytes);
 }
 
-absl::StatusOr<Workload> BuildWorkload(const RunnerInput& input, const ArtifactReader& read,
-                                       const ReferenceFunction& reference) {
-  return WorkloadBuilder(input).Build(read, reference);
+absl::StatusOr<Fixture> BuildFixture(const RunnerInput& input, const ArtifactReader& read,
+                                     const ReferenceFunction& reference) {
+  return FixtureBuilder(input).Build(read, reference);
 }
 
 }  // namespace kdyno

@@ -1,16 +1,16 @@
-#include "worker/cpu/workload_cache.h"
+#include "worker/cpu/fixture_cache.h"
 
 #include "gtest/gtest.h"
 
 namespace kdyno {
 namespace {
 
-std::shared_ptr<const Workload> OfSize(size_t bytes) {
-  return std::make_shared<const Workload>(Workload{.sets = {{.inputs = {Bytes(bytes, 'x')}}}});
+std::shared_ptr<const Fixture> OfSize(size_t bytes) {
+  return std::make_shared<const Fixture>(Fixture{.sets = {{.inputs = {Bytes(bytes, 'x')}}}});
 }
 
-TEST(WorkloadCache, TheLeastRecentlyUsedGoesAndAGiantEvictsNothing) {
-  WorkloadCache cache(100);
+TEST(FixtureCache, TheLeastRecentlyUsedGoesAndAGiantEvictsNothing) {
+  FixtureCache cache(100);
   cache.Insert("a", OfSize(40));
   cache.Insert("b", OfSize(40));
   EXPECT_NE(cache.Find("a"), nullptr);

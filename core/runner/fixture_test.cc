@@ -1,4 +1,4 @@
-#include "core/runner/workload.h"
+#include "core/runner/fixture.h"
 
 #include <algorithm>
 #include <cmath>
@@ -35,15 +35,15 @@ Bytes Apply(const Function& function, const RunnerInput& input, const TensorValu
 struct Judge {
   Judge(RunnerInput judged, const Function& reference, double seconds = 0)
       : input(std::move(judged)) {
-    workload = *BuildWorkload(input, nullptr, [&](const TensorValues& inputs, uint64_t) {
+    fixture = *BuildFixture(input, nullptr, [&](const TensorValues& inputs, uint64_t) {
       ++reference_calls;
       return ReferenceCall{{"", Apply(reference, input, inputs)}, seconds};
     });
   }
 
   bool Accepts(const Function& candidate) const {
-    std::vector<InputSet> sets = workload.sets;
-    if (workload.opening) sets.push_back(*workload.opening);
+    std::vector<InputSet> sets = fixture.sets;
+    if (fixture.opening) sets.push_back(*fixture.opening);
     return std::ranges::none_of(sets, [&](const InputSet& set) {
       return FindWrongResult(TensorsOf(input)[1], Apply(candidate, input, set.inputs),
                              *set.expected[1], {})
@@ -52,7 +52,7 @@ struct Judge {
   }
 
   RunnerInput input;
-  Workload workload;
+  Fixture fixture;
   int reference_calls = 0;
 };
 
@@ -66,19 +66,19 @@ Function SumOfSquares(size_t skip = 0) {
   };
 }
 
-TEST(Workload, ExactInputsExposeATermDroppedFromASumOfOneSign) {
+TEST(Fixture, ExactInputsExposeATermDroppedFromASumOfOneSign) {
   const Judge judge(Reduction("f32", 65536, "f32"), SumOfSquares<double>());
   EXPECT_TRUE(judge.Accepts(SumOfSquares<float>()));
   EXPECT_FALSE(judge.Accepts(SumOfSquares<double>(1)));
 }
 
-TEST(Workload, F64IsHeldToMoreThanF32CanGive) {
+TEST(Fixture, F64IsHeldToMoreThanF32CanGive) {
   const Judge judge(Reduction("f64", 1024, "f64"), SumOfSquares<long double>());
   EXPECT_TRUE(judge.Accepts(SumOfSquares<double>()));
   EXPECT_FALSE(judge.Accepts(SumOfSquares<float>()));
 }
 
-TEST(Workload, NanMustBeMatchedButHidesNoFault) {
+TEST(Fixture, NanMustBeMatchedButHidesNoFault) {
   const auto sum_of = [](double (*term)(double)) -> Function {
     return [=](const Values& x) {
       return std::transform_reduce(x.begin(), x.end(), 0.0, std::plus(), term);
@@ -90,7 +90,7 @@ TEST(Workload, NanMustBeMatchedButHidesNoFault) {
   EXPECT_FALSE(judge.Accepts(sum_of([](double x) { return std::log(std::abs(x)); })));
 }
 
-TEST(Workload, InputsNarrowUntilTheReferenceIsFinite) {
+TEST(Fixture, InputsNarrowUntilTheReferenceIsFinite) {
   const auto entropy = [](double scale) -> Function {
     return [=](const Values& x) {
       return std::transform_reduce(x.begin(), x.end(), 0.0, std::plus(),
@@ -99,29 +99,29 @@ TEST(Workload, InputsNarrowUntilTheReferenceIsFinite) {
   };
   const Judge judge(Reduction("f32", 64, "f32"), entropy(1));
   EXPECT_FALSE(judge.Accepts(entropy(2)));
-  EXPECT_EQ(judge.workload.caveat, "");
+  EXPECT_EQ(judge.fixture.caveat, "");
 }
 
-TEST(Workload, ACheckThatCanSeeNothingSaysSo) {
+TEST(Fixture, ACheckThatCanSeeNothingSaysSo) {
   const Judge judge(Reduction("f32", 64, "f32"), [](const Values&) { return NAN; });
-  EXPECT_THAT(judge.workload.caveat, testing::HasSubstr("a weak check"));
+  EXPECT_THAT(judge.fixture.caveat, testing::HasSubstr("a weak check"));
 }
 
-TEST(Workload, IntegersWidenWhereSmallOnesShowNothing) {
+TEST(Fixture, IntegersWidenWhereSmallOnesShowNothing) {
   const Judge judge(Reduction("i32", 64, "i32"),
                     [](const Values& x) { return std::floor(x[0] / 256); });
   EXPECT_FALSE(judge.Accepts([](const Values&) { return 0; }));
-  EXPECT_EQ(judge.workload.caveat, "");
+  EXPECT_EQ(judge.fixture.caveat, "");
 }
 
-TEST(Workload, TiesAreNotProvoked) {
+TEST(Fixture, TiesAreNotProvoked) {
   const Judge judge(Reduction("f32", 64, "f32"),
                     [](const Values& x) { return std::ranges::max_element(x) - x.begin(); });
   EXPECT_TRUE(judge.Accepts(
       [](const Values& x) { return std::ranges::minmax_element(x).max - x.begin(); }));
 }
 
-TEST(Workload, GivenTolerancesReplaceTheDerivedOnes) {
+TEST(Fixture, GivenTolerancesReplaceTheDerivedOnes) {
   RunnerInput input = Reduction("f32", 1024, "f32");
   input.mutable_check()->set_rtol(0.05);
   const Judge judge(input, SumOfSquares<double>());
@@ -130,14 +130,14 @@ TEST(Workload, GivenTolerancesReplaceTheDerivedOnes) {
   EXPECT_LE(judge.reference_calls, 8);
 }
 
-TEST(Workload, ASlowReferenceIsCalledLessAndStillJudges) {
+TEST(Fixture, ASlowReferenceIsCalledLessAndStillJudges) {
   const Judge judge(Reduction("f32", 4096, "f32"), SumOfSquares<double>(), /*seconds=*/60);
   EXPECT_LE(judge.reference_calls, 7);
   EXPECT_TRUE(judge.Accepts(SumOfSquares<float>()));
   EXPECT_FALSE(judge.Accepts(SumOfSquares<double>(1)));
 }
 
-TEST(Workload, AnIntegerOutputMustBeEqual) {
+TEST(Fixture, AnIntegerOutputMustBeEqual) {
   const auto arg_max = [](const Values& x) {
     return static_cast<double>(std::ranges::max_element(x) - x.begin());
   };
@@ -146,25 +146,25 @@ TEST(Workload, AnIntegerOutputMustBeEqual) {
   EXPECT_FALSE(judge.Accepts([&](const Values& x) { return arg_max(x) + 1; }));
 }
 
-TEST(Workload, DefaultIntegersAreSafeAsIndicesAndDivisors) {
+TEST(Fixture, DefaultIntegersAreSafeAsIndicesAndDivisors) {
   RunnerInput input = Reduction("i32", 1000, "i32");
   input.mutable_arguments(1)->mutable_tensor()->add_shape(5);
   input.clear_check();
-  ASSERT_OK_AND_ASSIGN(const Workload workload, BuildWorkload(input, nullptr, nullptr));
+  ASSERT_OK_AND_ASSIGN(const Fixture fixture, BuildFixture(input, nullptr, nullptr));
   const auto [lowest, highest] =
-      std::ranges::minmax(Decode(Dtype::kI32, workload.sets[0].inputs[0]));
+      std::ranges::minmax(Decode(Dtype::kI32, fixture.sets[0].inputs[0]));
   EXPECT_EQ(lowest, 1);
   EXPECT_EQ(highest, 4);
 }
 
-TEST(Workload, PeersShareOneWhateverTheirLayouts) {
+TEST(Fixture, PeersShareOneWhateverTheirLayouts) {
   RunnerInput flat = Reduction("f32", 64, "f32");
   RunnerInput tiled = Reduction("float32", 8, "f32");
   tiled.mutable_arguments(0)->mutable_tensor()->add_shape(8);
-  EXPECT_NE(WorkloadKey(flat), WorkloadKey(tiled));
+  EXPECT_NE(FixtureKey(flat), FixtureKey(tiled));
   flat.mutable_check()->mutable_peers();
   tiled.mutable_check()->mutable_peers();
-  EXPECT_EQ(WorkloadKey(flat), WorkloadKey(tiled));
+  EXPECT_EQ(FixtureKey(flat), FixtureKey(tiled));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "worker/cpu/prepare_workload.h"
+#include "worker/cpu/prepare_fixture.h"
 
 #include <algorithm>
 #include <memory>
@@ -26,10 +26,10 @@ RunnerInput ReferenceAsInput(RunnerInput input) {
 
 }  // namespace
 
-absl::StatusOr<Workload> PrepareWorkload(const RunnerInput& input, const SandboxHost& host,
-                                         int64_t machine_bytes,
-                                         const std::function<bool()>& cancelled) {
-  if (const int64_t needed = BytesToBuildWorkload(input);
+absl::StatusOr<Fixture> PrepareFixture(const RunnerInput& input, const SandboxHost& host,
+                                       int64_t machine_bytes,
+                                       const std::function<bool()>& cancelled) {
+  if (const int64_t needed = BytesToBuildFixture(input);
       input.check().has_reference() && needed > machine_bytes / 4 * 3) {
     return CandidateFailure(
         v1::STATUS_REFERENCE_ERROR,
@@ -59,10 +59,10 @@ absl::StatusOr<Workload> PrepareWorkload(const RunnerInput& input, const Sandbox
     return ReadFile(host.artifact_folder / digest);
   };
 
-  absl::StatusOr<Workload> workload = BuildWorkload(input, read, call_reference);
-  if (workload.ok()) return workload;
-  KDYNO_ASSIGN_OR_RETURN(const RunnerResult failure, ResultOf(workload.status()));
-  if (failure.status() == v1::STATUS_CANCELLED) return workload;
+  absl::StatusOr<Fixture> fixture = BuildFixture(input, read, call_reference);
+  if (fixture.ok()) return fixture;
+  KDYNO_ASSIGN_OR_RETURN(const RunnerResult failure, ResultOf(fixture.status()));
+  if (failure.status() == v1::STATUS_CANCELLED) return fixture;
   sandbox.reset();
   RunnerResult result =
       FailedResult(v1::STATUS_REFERENCE_ERROR,
