@@ -46,7 +46,7 @@ translation_units() {
 
 check_tidy() {
   local scope=$1 selected
-  selected=$(files '*.cc' '*.h' ':!examples')
+  selected=$(files '*.cc' '*.h' ':!examples' ':!tools')
   [[ $scope == all ]] || selected=$(comm -12 <(echo "$selected") <(changed_files | sort))
   [[ -n $selected ]] || return 0
   # For the generated headers that compile_flags.txt names.

@@ -4,6 +4,9 @@
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/kdyno
 BUILD=$ROOT/.build
 
+# shellcheck source=tools/precompile.sh
+source "$ROOT/tools/precompile.sh"
+
 short_hash() { sha256sum | cut -c1-12; }
 
 # Named after its contents, so that checkouts share it and a change of versions gets a new one.
@@ -66,8 +69,10 @@ bazel() (
   export PATH=$KDYNO_TOOLCHAIN/bin:/usr/bin:/bin
   # Only the packaged copy of Bazel's helpers can find the environment's libraries.
   local install=("$KDYNO_TOOLCHAIN"/share/bazel/install/*/)
+  local options
+  options=$(precompiled_options "$@")
   exec bazel-real --install_base="${install[0]%/}" --output_user_root="$CACHE/bazel" \
-    --max_idle_secs=900 "$@"
+    --bazelrc="$options" --max_idle_secs=900 "$@"
 )
 
 # The stamp dates from the start of the last good build, and names the toolchain that it links to.

@@ -1,0 +1,8 @@
+#include "common.h"
+#include "google/protobuf/generated_message_bases.h"
+#include "google/protobuf/generated_message_reflection.h"
+#include "google/protobuf/generated_message_tctable_impl.h"
+#include "google/protobuf/map_entry.h"
+#include "google/protobuf/map_field.h"
+#include "google/protobuf/message.h"
+#include "grpcpp/grpcpp.h"
