@@ -8,6 +8,7 @@ dependencies:
   - clangxx=22.1.0
   - compiler-rt=22.1.0
   - lld=22.1.0
+  - patchelf
   - pkg-config
   # Libraries
   - cli11=2
@@ -19,15 +20,26 @@ dependencies:
   - libprotobuf=6.33.5
   - libseccomp=2
   - libsqlite=3
+  - libxgboost=3.*=cpu*
   - llvmdev=22.1.0
   - openssl=3
   - zlib=1
+  # CUDA: headers to build with, and NVRTC. A worker built with 12.9 serves drivers 12.x and 13.x.
+  - cuda-crt-dev_linux-64
+  - cuda-cudart-dev
+  - cuda-driver-dev
+  - cuda-nvml-dev
+  - cuda-nvrtc-dev
+  - cuda-version=12.9
   # Tests
+  - cuda-nvcc-impl
   - gmock=1.17.0
   - grpcurl=1
   - gtest=1.17.0
+  - onednn=3
   - openblas=0.3
   - pytest=9
+  - qemu-execve-aarch64
   # Python
   - grpcio=1.78.1
   - numpy=2
