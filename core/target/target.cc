@@ -7,11 +7,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "core/base/near_miss.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 #include "core/target/flag_spelling.h"
 #include "core/target/json.h"
-#include "core/target/near_miss.h"
 #include "core/target/tags.h"
 
 namespace kdyno {

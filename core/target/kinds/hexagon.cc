@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "core/target/near_miss.h"
+#include "core/base/near_miss.h"
 #include "core/target/target_kind.h"
 #include "dlpack/dlpack.h"
 

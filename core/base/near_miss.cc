@@ -1,4 +1,4 @@
-#include "core/target/near_miss.h"
+#include "core/base/near_miss.h"
 
 #include <algorithm>
 

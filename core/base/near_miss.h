@@ -1,5 +1,5 @@
-#ifndef KDYNO_CORE_TARGET_NEAR_MISS_H_
-#define KDYNO_CORE_TARGET_NEAR_MISS_H_
+#ifndef KDYNO_CORE_BASE_NEAR_MISS_H_
+#define KDYNO_CORE_BASE_NEAR_MISS_H_
 
 #include <optional>
 #include <span>
@@ -18,4 +18,4 @@ std::string Suggest(std::string_view word, std::span<const std::string> names,
 
 }  // namespace kdyno
 
-#endif  // KDYNO_CORE_TARGET_NEAR_MISS_H_
+#endif  // KDYNO_CORE_BASE_NEAR_MISS_H_
