@@ -1,5 +1,7 @@
 #include "server/embedded.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -58,8 +60,9 @@ void Embedded::TendWorker(const Queue::Activity& activity, TimePoint now) {
 }
 
 void Embedded::StartWorker(TimePoint now) {
-  auto worker =
-      worker_command_.ok() ? ChildProcess::Start(*worker_command_) : worker_command_.status();
+  const SpawnOptions options = {.output_fd = STDERR_FILENO, .lifetime = Lifetime::kEndsWithThread};
+  auto worker = worker_command_.ok() ? ChildProcess::Start(*worker_command_, options)
+                                     : worker_command_.status();
   if (!worker.ok()) return GiveUp(absl::StrCat("cannot start: ", worker.status().message()));
   worker_ = *std::move(worker);
   join_by_ = After(now, kJoinSeconds);

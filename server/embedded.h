@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/child_process.h"
+#include "core/base/child_process.h"
 #include "server/queue/clock.h"
 #include "server/queue/queue.h"
 #include "server/rpc/attachments.h"

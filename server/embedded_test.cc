@@ -70,7 +70,7 @@ TEST_F(EmbeddedTest, RestartsAKilledWorkerButNotForever) {
   ASSERT_OK_AND_ASSIGN(const TempFolder folder, TempFolder::Create());
   const std::string starts = folder.path() / "starts";
   Embedded embedded = WithWorker("echo >>" + starts + "; kill -KILL $$");
-  EXPECT_THAT(WhyNoWorker(embedded, start_), HasSubstr("was killed"));
+  EXPECT_THAT(WhyNoWorker(embedded, start_), HasSubstr("ended on a signal"));
   EXPECT_EQ(ReadFile(starts).value(), std::string(10, '\n'));
 }
 
