@@ -21,6 +21,7 @@ struct Allowance {
 
 constexpr Allowance kLoser = {.fewest = 3, .enough = 5, .most = 20, .budget_seconds = 0.008};
 constexpr Allowance kContender = {.fewest = 5, .enough = 20, .most = 60, .budget_seconds = 0.04};
+constexpr Allowance kSteadyAny = {.fewest = 5, .enough = 8, .most = 30, .budget_seconds = 0.006};
 constexpr Allowance kLongCall = {.fewest = 2, .enough = 2, .most = 2};
 
 constexpr double kContendsWithin = 1.25;
@@ -31,11 +32,13 @@ constexpr double kPatiencePerCandidateSeconds = 0.014;
 
 }  // namespace
 
-VisitPlan PlanVisit(double call_seconds) {
+VisitPlan PlanVisit(double call_seconds, Steadiness steadiness) {
   if (call_seconds >= kWarmUpBelowSeconds)
     return {.warms_up = false, .samples = 1, .calls_per_sample = 1};
   const double calls =
       call_seconds < kLoopBelowSeconds ? kLoopSeconds / std::max(call_seconds, 1e-9) : 1;
+  if (steadiness == Steadiness::kSteady)
+    return {.warms_up = false, .samples = 1, .calls_per_sample = std::llround(calls)};
   return {.warms_up = true, .samples = 3, .calls_per_sample = std::llround(calls)};
 }
 
@@ -58,6 +61,7 @@ void VisitSchedule::Record(size_t candidate, double seconds, double cost_seconds
 void VisitSchedule::Drop(size_t candidate) { histories_[candidate] = {.dropped = true}; }
 
 bool VisitSchedule::AwaitsQuiet() const {
+  if (steadiness_ == Steadiness::kSteady) return false;
   double patience = 0;
   int standing = 0, restless = 0;
   for (const History& history : histories_) {
@@ -75,9 +79,10 @@ bool VisitSchedule::WantsVisit(const History& history) const {
   const bool loses = std::ranges::any_of(histories_, [&](const History& other) {
     return !other.visits.empty() && other.estimate.seconds * kContendsWithin < seconds;
   });
-  const Allowance& allowance = seconds >= kLongCallSeconds ? kLongCall
-                               : loses                     ? kLoser
-                                                           : kContender;
+  const Allowance& allowance = seconds >= kLongCallSeconds          ? kLongCall
+                               : steadiness_ == Steadiness::kSteady ? kSteadyAny
+                               : loses                              ? kLoser
+                                                                    : kContender;
   const size_t visits = history.visits.size();
   if (visits < allowance.fewest || (visits < kContender.most && AwaitsQuiet())) return true;
   if (visits >= allowance.most || history.cost_seconds >= allowance.budget_seconds) return false;

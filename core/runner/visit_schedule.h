@@ -15,6 +15,12 @@ namespace kdyno {
 // A call shorter than this is timed in loops, since reading the clock would show in it.
 inline constexpr double kLoopBelowSeconds = 50e-6;
 
+// How much a device's speed varies from one moment to the next.
+enum class Steadiness : uint8_t {
+  kRestless,  // It shares caches, memory and power with others, as a CPU core does.
+  kSteady,    // It is held alone, so a few samples tell as much as many.
+};
+
 // A visit's time is the median of its samples.
 struct VisitPlan {
   bool warms_up;  // With one untimed call.
@@ -23,14 +29,15 @@ struct VisitPlan {
 };
 
 // For a kernel whose calls, with whatever must be restored between them, take that long.
-VisitPlan PlanVisit(double call_seconds);
+VisitPlan PlanVisit(double call_seconds, Steadiness steadiness = Steadiness::kRestless);
 
 // Takes a group's candidates in turn, so that a slow spell of the machine touches all alike. Clear
 // losers leave early, and contenders get more visits. While the machine is restless all stay,
 // within a budget, in the hope of a quiet moment.
 class VisitSchedule {
  public:
-  explicit VisitSchedule(size_t candidates) : histories_(candidates) {}
+  explicit VisitSchedule(size_t candidates, Steadiness steadiness = Steadiness::kRestless)
+      : steadiness_(steadiness), histories_(candidates) {}
 
   // Who is next, unless all have had enough. Answer with Record or Drop.
   std::optional<size_t> Next();
@@ -56,6 +63,7 @@ class VisitSchedule {
   bool WantsVisit(const History& history) const;
   bool AwaitsQuiet() const;
 
+  Steadiness steadiness_;
   std::vector<History> histories_;
   size_t turn_ = 0;
 };

@@ -12,12 +12,18 @@
 namespace kdyno {
 namespace {
 
-absl::Status Link(const std::filesystem::path& artifact, const std::filesystem::path& link) {
+absl::Status Place(const std::filesystem::path& artifact, const std::filesystem::path& link,
+                   Placing placing) {
   std::error_code error;
   if (!std::filesystem::exists(artifact, error)) {
     return absl::NotFoundError(absl::StrCat("the worker lacks the artifact ", artifact.string()));
   }
-  std::filesystem::create_symlink(artifact, link, error);
+  if (placing == Placing::kLink) {
+    std::filesystem::create_symlink(artifact, link, error);
+  } else {
+    std::filesystem::remove_all(link, error);
+    std::filesystem::copy_file(artifact, link, error);
+  }
   return error ? absl::ErrnoToStatus(error.value(), absl::StrCat("cannot create ", link.string()))
                : absl::OkStatus();
 }
@@ -35,7 +41,7 @@ void DescribeArguments(const RunnerInput& input, const Arena& arena, SharedBlock
     if (!input.arguments(i).has_scalar()) continue;
     const v1::Scalar& scalar = input.arguments(i).scalar();
     SandboxArgument& argument = block.arguments.at(i);
-    argument.dtype = *ParseDtype(scalar.dtype());
+    argument = {.dtype = *ParseDtype(scalar.dtype())};
     argument.scalar_bits = *ParseScalar(argument.dtype, scalar.value());
   }
   for (size_t t = 0; const TensorSpec& tensor : TensorsOf(input)) {
@@ -50,21 +56,28 @@ void DescribeArguments(const RunnerInput& input, const Arena& arena, SharedBlock
 }
 
 absl::Status PlaceKernel(const v1::Kernel& kernel, const std::filesystem::path& artifact_folder,
-                         const std::filesystem::path& scratch_folder, SharedBlock& block) {
+                         const std::filesystem::path& scratch_folder, Placing placing,
+                         SharedBlock& block) {
   if (std::cmp_greater(kernel.libraries_size(), kMaxSandboxLibraries)) {
     return CandidateFailure(
         v1::STATUS_LOAD_ERROR,
         absl::StrCat("a kernel may have at most ", kMaxSandboxLibraries, " libraries"));
   }
   block.entry.Set(kernel.entry());
-  block.scratch_folder.Set(scratch_folder.string());
-  KDYNO_RETURN_IF_ERROR(Link(artifact_folder / kernel.artifact(), scratch_folder / kKernelLink));
+  block.library_count = 0;
+  KDYNO_RETURN_IF_ERROR(
+      Place(artifact_folder / kernel.artifact(), scratch_folder / kKernelLink, placing));
+  if (!kernel.device_code().empty()) {
+    KDYNO_RETURN_IF_ERROR(
+        Place(artifact_folder / kernel.device_code(), scratch_folder / kDeviceCodeLink, placing));
+  }
 
   std::set<std::string> taken = {std::filesystem::path(kKernelLink).filename()};
   for (const v1::Library& library : kernel.libraries()) {
     std::string name = IsPlainFileName(library.name()) ? library.name() : "library";
     while (!taken.insert(name).second) name += '_';
-    KDYNO_RETURN_IF_ERROR(Link(artifact_folder / library.artifact(), scratch_folder / name));
+    KDYNO_RETURN_IF_ERROR(
+        Place(artifact_folder / library.artifact(), scratch_folder / name, placing));
     block.libraries[block.library_count++].Set(name);
   }
   return absl::OkStatus();

@@ -15,9 +15,15 @@ namespace kdyno {
 // Describes the arguments of a valid `input`, whose tensors lie in `arena`.
 void DescribeArguments(const RunnerInput& input, const Arena& arena, SharedBlock& block);
 
-// Links the kernel's artifacts into the scratch folder, and names them and the entry in `block`.
+enum class Placing : uint8_t {
+  kLink,
+  kCopy,  // For a sandbox that is confined already, and so cannot follow a link.
+};
+
+// Puts the kernel's artifacts in the scratch folder, and names them and the entry in `block`.
 absl::Status PlaceKernel(const v1::Kernel& kernel, const std::filesystem::path& artifact_folder,
-                         const std::filesystem::path& scratch_folder, SharedBlock& block);
+                         const std::filesystem::path& scratch_folder, Placing placing,
+                         SharedBlock& block);
 
 }  // namespace kdyno
 

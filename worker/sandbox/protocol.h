@@ -25,6 +25,7 @@ inline constexpr size_t kMaxSandboxLibraries = 64;
 
 // The kernel's artifact, as a link in the scratch folder. Libraries lie beside it.
 inline constexpr char kKernelLink[] = "./kernel";
+inline constexpr char kDeviceCodeLink[] = "./.device_code";
 
 // The zygote's end of its socket to the agent.
 inline constexpr int kZygoteSocket = 3;

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,7 +17,7 @@
 #include "core/base/unique_fd.h"
 #include "core/runner/runner.h"
 #include "core/runner/tensor_spec.h"
-#include "worker/sandbox/arena.h"
+#include "worker/sandbox/channel.h"
 #include "worker/sandbox/mapping.h"
 #include "worker/sandbox/protocol.h"
 #include "worker/sandbox/zygote.h"
@@ -29,70 +30,85 @@ struct SandboxHost {
   // Both absolute.
   std::filesystem::path artifact_folder;
   std::filesystem::path scratch_folder;
-  std::vector<int> cpus;
 };
 
-// The agent's handle on one confined process with one loaded kernel. It enforces the input's
-// limits.
-//
-// Whatever the kernel does wrong comes back as a CandidateFailure, and ends the process.
+// The agent's handle on one confined process, for any kind of device. It enforces an input's
+// limits, and whatever a kernel does wrong comes back as a CandidateFailure.
 class Sandbox {
  public:
-  struct Options {
-    uint64_t layout_seed = 0;
+  // The kernel on whose behalf the process works.
+  struct Terms {
+    // `output` must outlive them.
+    static Terms For(const RunnerInput& input, std::function<bool()> cancelled,
+                     std::string& output);
+
+    std::vector<TensorSpec> tensors;
+    double timeout_seconds;
+    int64_t memory_limit;
+    int64_t exempt_bytes = 0;  // Resident, but not of the kernel's doing.
     // Polled during a wait. True ends it as STATUS_CANCELLED.
     std::function<bool()> cancelled;
-    // Gets the start of what the kernel prints. It must outlive the sandbox.
-    std::string* output;
+    std::string* output;  // Gets the start of what the kernel prints.
   };
 
-  // Returns once the kernel is loaded. `host` and `arena` must outlive the sandbox.
-  static absl::StatusOr<std::unique_ptr<Sandbox>> Start(const SandboxHost& host,
-                                                        const RunnerInput& input,
-                                                        const Arena& arena, Options options);
+  // It has no process until Fork. The host's zygote must outlive it.
+  static absl::StatusOr<std::unique_ptr<Sandbox>> Create(const SandboxHost& host);
 
+  // Kills the process, and waits for its end.
   ~Sandbox();
 
-  absl::StatusOr<SandboxReply> Call(const CallRequest& request);
+  SharedBlock& block() const;
+  const std::filesystem::path& folder() const { return scratch_.path(); }
+  pid_t pid() const { return pid_; }  // 0 once it has ended.
 
-  // Stops all its threads until the next call, so that none disturbs another candidate.
+  absl::Status Fork(int arena_fd);
+  // No kernel code has run yet, so a failure here is the worker's.
+  absl::Status AwaitSetUp();
+
+  // If the process has died, the wait for its reply tells how.
+  template <typename Request>
+  void Ask(const Request& request, std::span<const int> descriptors = {}) {
+    Resume();
+    Send(channel_.get(), request, descriptors);
+  }
+
+  // `activity` is "the load" or "a call". The timeout bounds each of `calls`.
+  absl::StatusOr<SandboxReply> AwaitReply(std::string_view activity, const Terms& terms,
+                                          int64_t calls = 1);
+
+  // Stops all its threads until the next request, so that none disturbs another candidate.
   void Pause();
 
-  // Its peak so far, apart from the tensors.
+  // As the destructor does, but it keeps the last of what was printed.
+  void End(std::string& output);
+  // Kills the process without waiting.
+  void Discard();
+
+  // Its peak so far, apart from what is exempt.
   int64_t resident_bytes() const { return resident_bytes_; }
 
  private:
-  Sandbox(const SandboxHost& host, const RunnerInput& input, const Arena& arena, Options options,
-          Mapping block, TempFolder scratch);
+  Sandbox(Zygote& zygote, Mapping block, TempFolder scratch);
 
-  SharedBlock& block() const;
-  absl::Status Fork(int arena_fd);
-  void PlaceThreads() const;
+  void Resume();
+  absl::StatusOr<SandboxReply> ReadReply(const Terms& terms);
+  absl::Status CheckUsage(const Terms& terms);
+  absl::Status CheckMemory(int64_t peak_resident_bytes, const Terms& terms);
+  void DrainOutput(std::string& output);
+  absl::StatusOr<int> Reap(std::string& output);
 
-  // `activity` is "the load" or "a call".
-  absl::StatusOr<SandboxReply> AwaitReply(std::string_view activity);
-  absl::StatusOr<SandboxReply> ReadReply();
-  absl::Status CheckUsage();
-  absl::Status CheckMemory(int64_t peak_resident_bytes);
-  absl::Status TimedOut(std::string_view activity) const;
-  void DrainOutput();
-  absl::StatusOr<int> Reap();
-
-  const SandboxHost& host_;
-  const std::vector<TensorSpec> tensors_;
-  const double timeout_seconds_;
-  const int64_t memory_limit_;
-  const Options options_;
+  Zygote& zygote_;
   const Mapping block_;
   const TempFolder scratch_;
-  int64_t exempt_bytes_;  // The arena, and the sandbox's copy of what it restores.
   UniqueFd channel_;
   UniqueFd output_;
   pid_t pid_ = 0;
   bool paused_ = false;
-  bool at_rest_ = false;  // Its last call returned, and left no thread that could still run.
   int64_t resident_bytes_ = 0;
 };
+
+// The failure of a candidate that was cancelled.
+absl::Status Cancelled();
 
 }  // namespace kdyno
 

@@ -4,12 +4,12 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "core/artifact/tar_archive.h"
 #include "core/base/status_macros.h"
 #include "worker/cpu/loader/c_kernel.h"
 #include "worker/cpu/loader/elf_file.h"
 #include "worker/cpu/loader/object_linker.h"
 #include "worker/cpu/loader/shared_library.h"
-#include "worker/cpu/loader/tar_archive.h"
 #include "worker/cpu/loader/tvm_kernel.h"
 #include "worker/sandbox/mapping.h"
 

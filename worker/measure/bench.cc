@@ -1,4 +1,4 @@
-#include "worker/cpu/bench.h"
+#include "worker/measure/bench.h"
 
 #include <algorithm>
 #include <utility>
@@ -8,6 +8,7 @@
 #include "core/runner/expected_tensor.h"
 #include "core/runner/result.h"
 #include "worker/sandbox/diagnosis.h"
+#include "worker/sandbox/protocol.h"
 
 namespace kdyno {
 
@@ -24,9 +25,14 @@ std::optional<Poison> Bench::PoisonOf(size_t tensor) const {
   return Poison(tensors_[tensor].dtype, poison_round_);
 }
 
-void Bench::Stage(const TensorValues& inputs, uint64_t poison_round) {
+void Bench::NoteStaged(const TensorValues& inputs, uint64_t poison_round) {
   staged_ = &inputs;
   poison_round_ = poison_round;
+  summaries_.assign(tensors_.size(), std::nullopt);
+}
+
+void Bench::Stage(const TensorValues& inputs, uint64_t poison_round) {
+  NoteStaged(inputs, poison_round);
   arena_->PaintRedZones();
   for (size_t t = 0; t < tensors_.size(); ++t) {
     if (const std::optional<Poison> poison = PoisonOf(t)) {
@@ -42,7 +48,7 @@ void Bench::Flush(size_t first) {
 }
 
 absl::Status Bench::RequireCleanCall(std::span<const TensorSpec> tensors,
-                                     const SandboxReply& reply) const {
+                                     std::optional<uint64_t> checksum_at_return) const {
   uint64_t checksum = 0;
   for (size_t t = 0; t < tensors.size(); ++t) {
     const TensorSpec& tensor = tensors[t];
@@ -52,7 +58,7 @@ absl::Status Bench::RequireCleanCall(std::span<const TensorSpec> tensors,
     }
     const std::string_view now = arena_->View(t);
     if (tensor.writable()) {
-      if (reply.has_checksum) checksum = AddToChecksum(checksum, now);
+      if (checksum_at_return) checksum = AddToChecksum(checksum, now);
     } else if (Changed(t)) {
       const size_t offset = std::ranges::mismatch(now, (*staged_)[t]).in1 - now.begin();
       return CandidateFailure(
@@ -61,7 +67,7 @@ absl::Status Bench::RequireCleanCall(std::span<const TensorSpec> tensors,
                        ", which is an input: leave it alone, or pass it with --inout"));
     }
   }
-  if (reply.has_checksum && checksum != reply.checksum) {
+  if (checksum_at_return && checksum != *checksum_at_return) {
     return CandidateFailure(v1::STATUS_WRONG_RESULT,
                             "its outputs changed after it returned: wait for its threads");
   }
@@ -71,7 +77,7 @@ absl::Status Bench::RequireCleanCall(std::span<const TensorSpec> tensors,
 absl::Status Bench::RequireExpected(std::span<const TensorSpec> tensors,
                                     const Expectations& expected) const {
   for (size_t t = 0; t < tensors.size(); ++t) {
-    if (!expected[t]) continue;
+    if (!expected[t] || summaries_[t]) continue;
     if (const auto wrong =
             FindWrongResult(tensors[t], arena_->View(t), *expected[t], PoisonOf(t))) {
       return CandidateFailure(*wrong);
@@ -81,7 +87,13 @@ absl::Status Bench::RequireExpected(std::span<const TensorSpec> tensors,
 }
 
 size_t Bench::CountUnwritten(size_t tensor) const {
+  if (const std::optional<Summary>& summary = summaries_[tensor]) return summary->unwritten;
   return PoisonOf(tensor)->CountIn(arena_->View(tensor));
+}
+
+bool Bench::Changed(size_t tensor) const {
+  if (const std::optional<Summary>& summary = summaries_[tensor]) return summary->changed;
+  return arena_->View(tensor) != (*staged_)[tensor];
 }
 
 TensorValues Bench::CopyOutputs() const {

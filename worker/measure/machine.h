@@ -1,6 +1,6 @@
-// What this machine gives a CPU worker.
-#ifndef KDYNO_WORKER_CPU_MACHINE_H_
-#define KDYNO_WORKER_CPU_MACHINE_H_
+// What this machine gives a worker.
+#ifndef KDYNO_WORKER_MEASURE_MACHINE_H_
+#define KDYNO_WORKER_MEASURE_MACHINE_H_
 
 #include <cstdint>
 #include <vector>
@@ -17,9 +17,10 @@ absl::StatusOr<std::vector<int>> ChooseCpus(std::vector<int> requested);
 // The machine's memory, or its control group's limit if that is lower.
 int64_t UsableMemoryBytes();
 
-// An error that says what is missing, and what kernels could then do.
-absl::Status RequireProtections(const Protections& protections);
+// Whether kernels are fully confined. If not, it says what is missing and what kernels could then
+// do: in a warning where that is allowed, and otherwise in an error.
+absl::StatusOr<bool> CheckProtections(const Protections& protections, bool allow_unconfined);
 
 }  // namespace kdyno
 
-#endif  // KDYNO_WORKER_CPU_MACHINE_H_
+#endif  // KDYNO_WORKER_MEASURE_MACHINE_H_

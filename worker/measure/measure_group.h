@@ -1,23 +1,29 @@
-#ifndef KDYNO_WORKER_CPU_MEASURE_GROUP_H_
-#define KDYNO_WORKER_CPU_MEASURE_GROUP_H_
+#ifndef KDYNO_WORKER_MEASURE_MEASURE_GROUP_H_
+#define KDYNO_WORKER_MEASURE_MEASURE_GROUP_H_
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <span>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/runner/runner.h"
-#include "worker/cpu/fixture_cache.h"
-#include "worker/sandbox/sandbox.h"
+#include "worker/measure/fixture_cache.h"
+#include "worker/measure/rig.h"
 
 namespace kdyno {
 
+// Inputs are made, and outputs compared, as doubles. A reference may need more, which is checked
+// then.
+inline constexpr int64_t kMemoryPerTensorByte = 16;
+
 struct GroupContext {
-  SandboxHost host;
+  Rig* rig;
+  std::filesystem::path artifact_folder;
   FixtureCache* fixtures;
   int64_t machine_bytes;
-  // What the group's waiting sandboxes may hold together.
+  // What the group's waiting kernels may hold together.
   int64_t waiting_bytes;
   // Takes a position among the inputs.
   std::function<bool(size_t)> cancelled;
@@ -30,4 +36,4 @@ absl::StatusOr<std::vector<RunnerResult>> MeasureGroup(std::span<const RunnerInp
 
 }  // namespace kdyno
 
-#endif  // KDYNO_WORKER_CPU_MEASURE_GROUP_H_
+#endif  // KDYNO_WORKER_MEASURE_MEASURE_GROUP_H_

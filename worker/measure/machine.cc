@@ -1,8 +1,9 @@
-#include "worker/cpu/machine.h"
+#include "worker/measure/machine.h"
 
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <string>
 
 #include "absl/strings/numbers.h"
@@ -38,7 +39,7 @@ int64_t UsableMemoryBytes() {
   return bytes;
 }
 
-absl::Status RequireProtections(const Protections& protections) {
+absl::StatusOr<bool> CheckProtections(const Protections& protections, bool allow_unconfined) {
   std::vector<std::string> gaps;
   if (!protections.landlock) {
     gaps.emplace_back(
@@ -47,9 +48,14 @@ absl::Status RequireProtections(const Protections& protections) {
   }
   if (!protections.seccomp)
     gaps.emplace_back("seccomp filters, so kernels can use the network and start processes");
-  if (gaps.empty()) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrCat("this host lacks ", absl::StrJoin(gaps, "; and it lacks ")));
+  if (gaps.empty()) return true;
+  const std::string lack = absl::StrCat("this host lacks ", absl::StrJoin(gaps, "; and it lacks "));
+  if (!allow_unconfined) {
+    return absl::FailedPreconditionError(
+        lack + ". If you trust everybody who can reach the coordinator, pass --allow-unconfined");
+  }
+  std::fprintf(stderr, "warning: %s\n", lack.c_str());
+  return false;
 }
 
 }  // namespace kdyno

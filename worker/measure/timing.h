@@ -1,7 +1,7 @@
 // The three ways to time candidates that share a fixture. Each leaves an estimate or a failure in
 // every candidate, and returns an error only if the device fails.
-#ifndef KDYNO_WORKER_CPU_TIMING_H_
-#define KDYNO_WORKER_CPU_TIMING_H_
+#ifndef KDYNO_WORKER_MEASURE_TIMING_H_
+#define KDYNO_WORKER_MEASURE_TIMING_H_
 
 #include <cstdint>
 #include <span>
@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "core/runner/fixture.h"
 #include "core/runner/runner.h"
-#include "worker/cpu/candidate.h"
+#include "worker/measure/candidate.h"
 
 namespace kdyno {
 
@@ -26,4 +26,4 @@ absl::StatusOr<std::optional<v1::Comparison>> TimePaired(Candidate& a, Candidate
 
 }  // namespace kdyno
 
-#endif  // KDYNO_WORKER_CPU_TIMING_H_
+#endif  // KDYNO_WORKER_MEASURE_TIMING_H_

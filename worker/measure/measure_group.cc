@@ -1,4 +1,4 @@
-#include "worker/cpu/measure_group.h"
+#include "worker/measure/measure_group.h"
 
 #include <algorithm>
 #include <deque>
@@ -10,9 +10,9 @@
 
 #include "core/base/status_macros.h"
 #include "core/runner/result.h"
-#include "worker/cpu/candidate.h"
-#include "worker/cpu/prepare_fixture.h"
-#include "worker/cpu/timing.h"
+#include "worker/measure/candidate.h"
+#include "worker/measure/prepare_fixture.h"
+#include "worker/measure/timing.h"
 
 namespace kdyno {
 namespace {
@@ -54,7 +54,8 @@ class GroupMeasurement {
     if (auto cached = context_.fixtures->Find(family.fixture_key)) return cached;
     KDYNO_ASSIGN_OR_RETURN(
         Fixture built,
-        PrepareFixture(inputs_[family.members[0]], context_.host, context_.machine_bytes,
+        PrepareFixture(inputs_[family.members[0]], *context_.rig, context_.artifact_folder,
+                       context_.machine_bytes,
                        [&] { return std::ranges::all_of(family.members, context_.cancelled); }));
     auto fixture = std::make_shared<const Fixture>(std::move(built));
     context_.fixtures->Insert(family.fixture_key, fixture);
@@ -74,7 +75,7 @@ class GroupMeasurement {
     candidates.reserve(family.members.size());
     for (const size_t member : family.members) {
       candidates.push_back(
-          &owned.emplace_back(inputs_[member], **fixture, context_.host,
+          &owned.emplace_back(inputs_[member], **fixture, *context_.rig,
                               [this, member] { return context_.cancelled(member); }));
     }
     std::optional<v1::Comparison> comparison;

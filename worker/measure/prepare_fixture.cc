@@ -1,4 +1,4 @@
-#include "worker/cpu/prepare_fixture.h"
+#include "worker/measure/prepare_fixture.h"
 
 #include <algorithm>
 #include <memory>
@@ -10,7 +10,8 @@
 #include "core/base/text.h"
 #include "core/runner/input.h"
 #include "core/runner/result.h"
-#include "worker/cpu/bench.h"
+#include "worker/measure/bench.h"
+#include "worker/sandbox/sandbox.h"
 
 namespace kdyno {
 namespace {
@@ -26,7 +27,8 @@ RunnerInput ReferenceAsInput(RunnerInput input) {
 
 }  // namespace
 
-absl::StatusOr<Fixture> PrepareFixture(const RunnerInput& input, const SandboxHost& host,
+absl::StatusOr<Fixture> PrepareFixture(const RunnerInput& input, Rig& rig,
+                                       const std::filesystem::path& artifact_folder,
                                        int64_t machine_bytes,
                                        const std::function<bool()>& cancelled) {
   if (const int64_t needed = BytesToBuildFixture(input);
@@ -38,37 +40,36 @@ absl::StatusOr<Fixture> PrepareFixture(const RunnerInput& input, const SandboxHo
                      ": use smaller ones, or expected values"));
   }
   const std::vector<TensorSpec> tensors = TensorsOf(input);
-  std::string output;
+  KernelNotes notes;
   std::shared_ptr<Bench> bench;
-  std::unique_ptr<Sandbox> sandbox;
+  std::unique_ptr<LoadedKernel> kernel;
   const auto call_reference = [&](const TensorValues& inputs,
                                   uint64_t poison_round) -> absl::StatusOr<ReferenceCall> {
-    if (cancelled()) return CandidateFailure(v1::STATUS_CANCELLED, "cancelled");
-    if (!sandbox) {
+    if (cancelled()) return Cancelled();
+    if (!kernel) {
       KDYNO_ASSIGN_OR_RETURN(bench, Bench::Create(tensors));
-      KDYNO_ASSIGN_OR_RETURN(sandbox, Sandbox::Start(host, ReferenceAsInput(input), bench->arena(),
-                                                     {.cancelled = cancelled, .output = &output}));
+      KDYNO_ASSIGN_OR_RETURN(kernel, rig.Load(ReferenceAsInput(input), *bench,
+                                              {.cancelled = cancelled, .notes = &notes}));
     }
-    bench->Stage(inputs, poison_round);
-    KDYNO_ASSIGN_OR_RETURN(const SandboxReply reply, sandbox->Call({}));
-    sandbox->Pause();
-    KDYNO_RETURN_IF_ERROR(bench->RequireCleanCall(tensors, reply));
-    return ReferenceCall{bench->CopyOutputs(), reply.seconds};
+    KDYNO_ASSIGN_OR_RETURN(
+        const CallReport report,
+        kernel->Call({.inputs = inputs, .poison_round = poison_round, .untimed = true}));
+    kernel->Pause();
+    KDYNO_RETURN_IF_ERROR(bench->RequireCleanCall(tensors, report.checksum));
+    return ReferenceCall{bench->CopyOutputs(), report.seconds};
   };
-  const auto read = [&](const std::string& digest) {
-    return ReadFile(host.artifact_folder / digest);
-  };
+  const auto read = [&](const std::string& digest) { return ReadFile(artifact_folder / digest); };
 
   absl::StatusOr<Fixture> fixture = BuildFixture(input, read, call_reference);
   if (fixture.ok()) return fixture;
   KDYNO_ASSIGN_OR_RETURN(const RunnerResult failure, ResultOf(fixture.status()));
   if (failure.status() == v1::STATUS_CANCELLED) return fixture;
-  sandbox.reset();
+  kernel.reset();
   RunnerResult result =
       FailedResult(v1::STATUS_REFERENCE_ERROR,
                    absl::StrCat("the reference failed, so this candidate was not judged. ",
                                 StatusName(failure.status()), ": ", failure.message()));
-  result.set_output(ToValidUtf8(output));
+  result.set_output(ToValidUtf8(notes.output));
   return CandidateFailure(result);
 }
 

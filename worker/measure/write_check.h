@@ -1,5 +1,5 @@
-#ifndef KDYNO_WORKER_CPU_WRITE_CHECK_H_
-#define KDYNO_WORKER_CPU_WRITE_CHECK_H_
+#ifndef KDYNO_WORKER_MEASURE_WRITE_CHECK_H_
+#define KDYNO_WORKER_MEASURE_WRITE_CHECK_H_
 
 #include <span>
 #include <string>
@@ -7,7 +7,7 @@
 
 #include "absl/status/status.h"
 #include "core/runner/tensor_spec.h"
-#include "worker/cpu/bench.h"
+#include "worker/measure/bench.h"
 #include "worker/sandbox/protocol.h"
 
 namespace kdyno {
@@ -22,8 +22,9 @@ class WriteCheck {
   // The arguments whose stores the next call should report.
   ArgumentSet ToWatch() const { return probed_ ? ArgumentSet() : unspecified_; }
 
-  // After each call. Tensors in `expected` are left to that stronger check.
-  absl::Status Inspect(const Bench& bench, const SandboxReply& reply, const Expectations& expected);
+  // After each call, which may have `stored` to a watched argument. Tensors in `expected` are left
+  // to that stronger check.
+  absl::Status Inspect(const Bench& bench, bool stored, const Expectations& expected);
 
   // About an output that is written in part, which a kernel may mean to do.
   const std::string& caveat() const { return caveat_; }
@@ -44,4 +45,4 @@ class WriteCheck {
 
 }  // namespace kdyno
 
-#endif  // KDYNO_WORKER_CPU_WRITE_CHECK_H_
+#endif  // KDYNO_WORKER_MEASURE_WRITE_CHECK_H_

@@ -1,4 +1,4 @@
-#include "worker/cpu/write_check.h"
+#include "worker/measure/write_check.h"
 
 #include "absl/strings/str_cat.h"
 #include "core/base/status_macros.h"
@@ -14,8 +14,7 @@ WriteCheck::WriteCheck(std::span<const TensorSpec> tensors) : tensors_(tensors) 
   }
 }
 
-absl::Status WriteCheck::Inspect(const Bench& bench, const SandboxReply& reply,
-                                 const Expectations& expected) {
+absl::Status WriteCheck::Inspect(const Bench& bench, bool stored, const Expectations& expected) {
   for (size_t t = 0; t < tensors_.size(); ++t) {
     if (expected[t]) {
       unspecified_[tensors_[t].argument] = false;
@@ -26,7 +25,7 @@ absl::Status WriteCheck::Inspect(const Bench& bench, const SandboxReply& reply,
   if (unspecified_.none()) return absl::OkStatus();
   if (probed_) return InspectUnspecified(bench);
   probed_ = true;
-  stored_in_probe_ = reply.written.any();
+  stored_in_probe_ = stored;
   for (size_t t = 0; t < tensors_.size(); ++t) {
     const int argument = tensors_[t].argument;
     changed_in_probe_[argument] = unspecified_[argument] && bench.Changed(t);

@@ -1,4 +1,4 @@
-#include "worker/cpu/fixture_cache.h"
+#include "worker/measure/fixture_cache.h"
 
 #include "gtest/gtest.h"
 

@@ -1,5 +1,5 @@
-#ifndef KDYNO_WORKER_CPU_FIXTURE_CACHE_H_
-#define KDYNO_WORKER_CPU_FIXTURE_CACHE_H_
+#ifndef KDYNO_WORKER_MEASURE_FIXTURE_CACHE_H_
+#define KDYNO_WORKER_MEASURE_FIXTURE_CACHE_H_
 
 #include <cstdint>
 #include <list>
@@ -34,4 +34,4 @@ class FixtureCache {
 
 }  // namespace kdyno
 
-#endif  // KDYNO_WORKER_CPU_FIXTURE_CACHE_H_
+#endif  // KDYNO_WORKER_MEASURE_FIXTURE_CACHE_H_

@@ -1,5 +1,5 @@
-#ifndef KDYNO_WORKER_CPU_CANDIDATE_H_
-#define KDYNO_WORKER_CPU_CANDIDATE_H_
+#ifndef KDYNO_WORKER_MEASURE_CANDIDATE_H_
+#define KDYNO_WORKER_MEASURE_CANDIDATE_H_
 
 #include <cstdint>
 #include <functional>
@@ -14,9 +14,9 @@
 #include "core/runner/peer_vote.h"
 #include "core/runner/runner.h"
 #include "core/runner/statistics.h"
-#include "worker/cpu/bench.h"
-#include "worker/cpu/write_check.h"
-#include "worker/sandbox/sandbox.h"
+#include "worker/measure/bench.h"
+#include "worker/measure/rig.h"
+#include "worker/measure/write_check.h"
 
 namespace kdyno {
 
@@ -24,19 +24,20 @@ namespace kdyno {
 class Candidate {
  public:
   // The references must outlive it.
-  Candidate(const RunnerInput& input, const Fixture& fixture, const SandboxHost& host,
+  Candidate(const RunnerInput& input, const Fixture& fixture, Rig& rig,
             std::function<bool()> cancelled);
   Candidate(const Candidate&) = delete;
   Candidate& operator=(const Candidate&) = delete;
 
   const RunnerInput& input() const { return input_; }
   const std::vector<TensorSpec>& tensors() const { return tensors_; }
+  Steadiness steadiness() const { return rig_.steadiness(); }
 
   // Runs `step`, which may use the three functions below, and then stops the kernel's threads. An
   // error from it ends the candidate. Returns whether it still stands.
   bool Visit(const std::function<absl::Status()>& step);
 
-  // Forks a new sandbox on `bench`, and makes the untimed first call.
+  // Loads the kernel afresh on `bench`, and makes the untimed first call.
   absl::Status Start(std::shared_ptr<Bench> bench, uint64_t layout_seed = 0);
 
   // Seconds per call, over that many.
@@ -45,12 +46,13 @@ class Candidate {
   // Keeps a time as a sample for the result.
   void AddSample(double seconds, int64_t calls);
 
-  // Ends the sandbox, to free its memory.
+  // Unloads the kernel, to free its memory.
   void Stop();
 
-  bool started() const { return sandbox_ != nullptr; }
+  bool started() const { return kernel_ != nullptr; }
+  bool was_timed() const { return fastest_single_.has_value(); }
   bool failed() const { return !failure_.ok(); }
-  int64_t resident_bytes() const { return started() ? sandbox_->resident_bytes() : 0; }
+  int64_t resident_bytes() const { return started() ? kernel_->resident_bytes() : 0; }
   const std::vector<double>& samples() const { return samples_; }
 
   // What one call costs in a loop, going by the calls so far.
@@ -66,7 +68,9 @@ class Candidate {
   absl::StatusOr<RunnerResult> Finish();
 
  private:
-  absl::StatusOr<double> Call(const InputSet& set, int64_t calls);
+  absl::StatusOr<CallReport> Call(const CallPlan& plan);
+  CallPlan PlanCall(const InputSet& set, int64_t calls);
+  absl::StatusOr<double> TimeCalls(int64_t calls);
   absl::StatusOr<double> TimeOneCall();
   absl::StatusOr<std::optional<double>> TimeLoop(int64_t calls);
   const InputSet& NextSet() { return fixture_.sets[requests_ % fixture_.sets.size()]; }
@@ -75,21 +79,21 @@ class Candidate {
   const RunnerInput& input_;
   const std::vector<TensorSpec> tensors_;
   const Fixture& fixture_;
-  const SandboxHost& host_;
+  Rig& rig_;
   const std::function<bool()> cancelled_;
   ArgumentSet restore_;
   WriteCheck write_check_;
 
-  std::string output_;
+  KernelNotes notes_;
   std::shared_ptr<Bench> bench_;
-  std::unique_ptr<Sandbox> sandbox_;
+  std::unique_ptr<LoadedKernel> kernel_;
   uint64_t requests_ = 0;
   bool flush_next_ = false;
   double first_call_seconds_ = 0;
   std::optional<double> fastest_single_;
   std::optional<double> fastest_loop_;
   bool distrusts_loops_ = false;
-  bool preempted_ = false;  // During the latest Time.
+  bool disturbed_ = false;  // During the latest Time.
 
   absl::Status failure_;
   std::optional<PeerVote::Ballot> ballot_;
@@ -103,4 +107,4 @@ class Candidate {
 
 }  // namespace kdyno
 
-#endif  // KDYNO_WORKER_CPU_CANDIDATE_H_
+#endif  // KDYNO_WORKER_MEASURE_CANDIDATE_H_

@@ -1,4 +1,4 @@
-#include "worker/cpu/timing.h"
+#include "worker/measure/timing.h"
 
 #include <algorithm>
 #include <array>
@@ -12,7 +12,7 @@
 #include "core/runner/peer_vote.h"
 #include "core/runner/statistics.h"
 #include "core/runner/visit_schedule.h"
-#include "worker/cpu/bench.h"
+#include "worker/measure/bench.h"
 
 namespace kdyno {
 namespace {
@@ -50,14 +50,18 @@ class Election {
 };
 
 absl::StatusOr<double> TimeVisit(Candidate& candidate) {
-  if (PlanVisit(candidate.CostPerCall()).warms_up)
-    KDYNO_RETURN_IF_ERROR(candidate.Time(1).status());
+  const auto plan_visit = [&] {
+    return PlanVisit(candidate.CostPerCall(), candidate.steadiness());
+  };
+  // A kernel's first single call shows whether it needs loops, and is too coarse for a sample.
+  const bool is_unknown = candidate.steadiness() == Steadiness::kSteady && !candidate.was_timed();
+  if (plan_visit().warms_up || is_unknown) KDYNO_RETURN_IF_ERROR(candidate.Time(1).status());
   std::vector<double> samples;
-  for (VisitPlan plan = PlanVisit(candidate.CostPerCall()); std::ssize(samples) < plan.samples;) {
+  for (VisitPlan plan = plan_visit(); std::ssize(samples) < plan.samples;) {
     KDYNO_ASSIGN_OR_RETURN(const double seconds, candidate.Time(plan.calls_per_sample));
     candidate.AddSample(seconds, plan.calls_per_sample);
     samples.push_back(seconds);
-    plan.calls_per_sample = PlanVisit(candidate.CostPerCall()).calls_per_sample;
+    plan.calls_per_sample = plan_visit().calls_per_sample;
   }
   return Median(samples);
 }
@@ -126,7 +130,7 @@ absl::Status TimeAdaptively(Candidates candidates, const Fixture& fixture, int64
   }
   election.Announce();
 
-  VisitSchedule schedule(candidates.size());
+  VisitSchedule schedule(candidates.size(), candidates[0]->steadiness());
   while (const std::optional<size_t> next = schedule.Next()) {
     Candidate& candidate = *candidates[*next];
     const bool stands = candidate.Visit([&] {

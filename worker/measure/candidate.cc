@@ -1,4 +1,4 @@
-#include "worker/cpu/candidate.h"
+#include "worker/measure/candidate.h"
 
 #include <algorithm>
 #include <chrono>
@@ -9,6 +9,7 @@
 #include "core/base/text.h"
 #include "core/runner/result.h"
 #include "core/runner/visit_schedule.h"
+#include "worker/sandbox/sandbox.h"
 
 namespace kdyno {
 namespace {
@@ -29,12 +30,12 @@ void KeepFastest(std::optional<double>& fastest, double seconds) {
 
 }  // namespace
 
-Candidate::Candidate(const RunnerInput& input, const Fixture& fixture, const SandboxHost& host,
+Candidate::Candidate(const RunnerInput& input, const Fixture& fixture, Rig& rig,
                      std::function<bool()> cancelled)
     : input_(input),
       tensors_(TensorsOf(input)),
       fixture_(fixture),
-      host_(host),
+      rig_(rig),
       cancelled_(std::move(cancelled)),
       write_check_(tensors_) {
   const bool is_compared = fixture.judge == Fixture::Judge::kExpectations;
@@ -49,7 +50,7 @@ bool Candidate::Visit(const std::function<absl::Status()>& step) {
   const auto start = std::chrono::steady_clock::now();
   failure_ = step();
   if (failed()) Stop();
-  if (started()) sandbox_->Pause();
+  if (started()) kernel_->Pause();
   device_seconds_ +=
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return !failed();
@@ -57,42 +58,57 @@ bool Candidate::Visit(const std::function<absl::Status()>& step) {
 
 absl::Status Candidate::Start(std::shared_ptr<Bench> bench, uint64_t layout_seed) {
   Stop();
-  if (cancelled_()) return CandidateFailure(v1::STATUS_CANCELLED, "cancelled");
+  if (cancelled_()) return Cancelled();
   bench_ = std::move(bench);
-  KDYNO_ASSIGN_OR_RETURN(sandbox_, Sandbox::Start(host_, input_, bench_->arena(),
-                                                  {layout_seed, cancelled_, &output_}));
+  KDYNO_ASSIGN_OR_RETURN(kernel_, rig_.Load(input_, *bench_, {layout_seed, cancelled_, &notes_}));
   const bool is_first = requests_ == 0;
-  KDYNO_ASSIGN_OR_RETURN(first_call_seconds_,
-                         Call(is_first && fixture_.opening ? *fixture_.opening : NextSet(), 1));
+  CallPlan plan = PlanCall(is_first && fixture_.opening ? *fixture_.opening : NextSet(), 1);
+  plan.untimed = true;
+  KDYNO_ASSIGN_OR_RETURN(const CallReport report, Call(plan));
+  first_call_seconds_ = std::max(kShortestSeconds, report.seconds);
   if (is_first && fixture_.judge == Fixture::Judge::kPeers) ballot_ = bench_->CopyChanges();
   return absl::OkStatus();
 }
 
 void Candidate::Stop() {
-  sandbox_.reset();
+  kernel_.reset();
   bench_.reset();
 }
 
-absl::StatusOr<double> Candidate::Call(const InputSet& set, int64_t calls) {
-  if (cancelled_()) return CandidateFailure(v1::STATUS_CANCELLED, "cancelled");
+CallPlan Candidate::PlanCall(const InputSet& set, int64_t calls) {
   // Sets and poisons both come in threes. Skipping a poison each round pairs each with each.
-  bench_->Stage(set.inputs, requests_ + requests_ / 3);
+  CallPlan plan = {
+      .inputs = set.inputs,
+      .expected = &set.expected,
+      .poison_round = requests_ + requests_ / 3,
+      .request = {.calls = calls, .restore = restore_, .watch = write_check_.ToWatch()}};
   ++requests_;
-  if (input_.timing().cold()) bench_->Flush(0);
-  if (std::exchange(flush_next_, false)) bench_->Flush(1);
+  if (flush_next_) plan.flush_from = 1;
+  if (input_.timing().cold()) plan.flush_from = 0;
+  return plan;
+}
 
-  KDYNO_ASSIGN_OR_RETURN(
-      const SandboxReply reply,
-      sandbox_->Call({.calls = calls, .restore = restore_, .watch = write_check_.ToWatch()}));
-  KDYNO_RETURN_IF_ERROR(bench_->RequireCleanCall(tensors_, reply));
-  KDYNO_RETURN_IF_ERROR(bench_->RequireExpected(tensors_, set.expected));
-  KDYNO_RETURN_IF_ERROR(write_check_.Inspect(*bench_, reply, set.expected));
-  preempted_ |= reply.preempted != 0;
-  return std::max(kShortestSeconds, reply.seconds / static_cast<double>(calls));
+absl::StatusOr<CallReport> Candidate::Call(const CallPlan& plan) {
+  if (cancelled_()) return Cancelled();
+  KDYNO_ASSIGN_OR_RETURN(const CallReport report, kernel_->Call(plan));
+  KDYNO_RETURN_IF_ERROR(bench_->RequireCleanCall(tensors_, report.checksum));
+  KDYNO_RETURN_IF_ERROR(bench_->RequireExpected(tensors_, *plan.expected));
+  KDYNO_RETURN_IF_ERROR(write_check_.Inspect(*bench_, report.stored, *plan.expected));
+  return report;
+}
+
+absl::StatusOr<double> Candidate::TimeCalls(int64_t calls) {
+  CallReport report = {.retake = true};
+  while (report.retake) {
+    KDYNO_ASSIGN_OR_RETURN(report, Call(PlanCall(NextSet(), calls)));
+  }
+  flush_next_ = false;
+  disturbed_ |= report.disturbed;
+  return std::max(kShortestSeconds, report.seconds / static_cast<double>(calls));
 }
 
 absl::StatusOr<double> Candidate::TimeOneCall() {
-  KDYNO_ASSIGN_OR_RETURN(const double seconds, Call(NextSet(), 1));
+  KDYNO_ASSIGN_OR_RETURN(const double seconds, TimeCalls(1));
   KeepFastest(fastest_single_, seconds);
   return seconds;
 }
@@ -103,7 +119,7 @@ bool Candidate::MayLoop() const {
 }
 
 absl::StatusOr<std::optional<double>> Candidate::TimeLoop(int64_t calls) {
-  KDYNO_ASSIGN_OR_RETURN(const double seconds, Call(NextSet(), calls));
+  KDYNO_ASSIGN_OR_RETURN(const double seconds, TimeCalls(calls));
   // The single calls may have been unlucky, so they get more tries before the loop is doubted.
   for (int tries = 0; !IsPlausibleLoop(seconds, *fastest_single_); ++tries) {
     if (tries == 10) {
@@ -117,7 +133,7 @@ absl::StatusOr<std::optional<double>> Candidate::TimeLoop(int64_t calls) {
 }
 
 absl::StatusOr<double> Candidate::Time(int64_t calls) {
-  preempted_ = false;
+  disturbed_ = false;
   flush_next_ = input_.timing().fixed().flush_cache();
   double total = 0;
   for (int64_t left = calls; left > 0; --left) {
@@ -134,7 +150,7 @@ absl::StatusOr<double> Candidate::Time(int64_t calls) {
 void Candidate::AddSample(double seconds, int64_t calls) {
   samples_.push_back(seconds);
   calls_per_sample_ = calls;
-  had_quiet_sample_ |= !preempted_;
+  had_quiet_sample_ |= !disturbed_;
 }
 
 double Candidate::CostPerCall() const {
@@ -172,13 +188,14 @@ absl::StatusOr<RunnerResult> Candidate::Finish() {
     result.mutable_samples_s()->Assign(samples_.begin(), samples_.end());
     result.mutable_method()->set_calls_per_sample(calls_per_sample_);
     std::vector<std::string> caveats = {
-        fixture_.caveat, write_check_.caveat(),
+        fixture_.caveat, write_check_.caveat(), notes_.caveat,
         distrusts_loops_ ? "timed call by call, since it is much faster when its inputs repeat"
                          : ""};
     std::erase(caveats, "");
     result.set_message(absl::StrJoin(caveats, "; "));
   }
-  result.set_output(ToValidUtf8(output_));
+  result.MergeFrom(notes_.fields);
+  result.set_output(ToValidUtf8(notes_.output));
   result.set_device_seconds(device_seconds_);
   return result;
 }
