@@ -19,7 +19,8 @@ struct ExpectedTensor {
 };
 
 // A STATUS_WRONG_RESULT result, unless every element of `actual` is as expected. NaN matches only
-// NaN, and an infinity only itself. `poison` is what the output held before the call, if it was.
+// NaN, unless its tolerance is infinite, and an infinity only itself. `poison` is what the output
+// held before the call, if it was.
 std::optional<RunnerResult> FindWrongResult(const TensorSpec& tensor, std::string_view actual,
                                             const ExpectedTensor& expected,
                                             const std::optional<Poison>& poison);

@@ -25,10 +25,6 @@ bool IsFreeInteger(const TensorSpec& tensor) {
   return !IsFloat(tensor.dtype) && tensor.dtype != Dtype::kBool && !tensor.range;
 }
 
-bool AreFinite(std::span<const double> values) {
-  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
-}
-
 class FixtureBuilder {
  public:
   explicit FixtureBuilder(const RunnerInput& input) : input_(input), tensors_(TensorsOf(input)) {}
@@ -127,8 +123,7 @@ class FixtureBuilder {
       KDYNO_ASSIGN_OR_RETURN(const bool finite, AddSet(reference, Draw(distribution, domain)));
       if (!AnyGenerated([](const TensorSpec&) { return true; })) return absl::OkStatus();
       // NaN and infinity must be matched, but hide every other fault. Other inputs may avoid them.
-      if (!finite)
-        domain = domain == Domain::kBothSigns ? Domain::kPositive : Domain::kUnitInterval;
+      if (!finite) domain = Narrower(domain);
       if (finite && fixture_.sets.size() == 2 && reference.cost_seconds() > kSlowReferenceSeconds)
         break;
     }
@@ -272,6 +267,7 @@ int64_t BytesToBuildFixture(const RunnerInput& input) {
 
 absl::StatusOr<Fixture> BuildFixture(const RunnerInput& input, const ArtifactReader& read,
                                      const ReferenceFunction& reference) {
+  KDYNO_RET_CHECK(!input.check().has_op());
   return FixtureBuilder(input).Build(read, reference);
 }
 

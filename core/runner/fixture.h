@@ -35,6 +35,8 @@ struct Fixture {
   std::vector<InputSet> sets;
   // What weakens the check, for the result's message.
   std::string caveat;
+  // How much arithmetic a call does, where an op tells. Otherwise 0.
+  double operations = 0;
 
   int64_t MemoryBytes() const;
 };
@@ -47,7 +49,8 @@ std::string FixtureKey(const RunnerInput& input);
 // About the most memory that building it takes, for an input with a reference.
 int64_t BytesToBuildFixture(const RunnerInput& input);
 
-// `reference` is called only if the input has one. The values are the same on every machine.
+// For an input that is not checked against an op: op_fixture.h has those. `reference` is called
+// only if the input has one. The values are the same on every machine.
 absl::StatusOr<Fixture> BuildFixture(const RunnerInput& input, const ArtifactReader& read,
                                      const ReferenceFunction& reference);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <vector>
 
 #include "absl/strings/numbers.h"
@@ -97,6 +98,37 @@ Bytes GenerateValues(const TensorSpec& tensor, const ValueRecipe& recipe, Random
     DrawIntegers(tensor, recipe, random, values);
   }
   return Encode(tensor.dtype, values);
+}
+
+Bytes GenerateAnyIntegers(const TensorSpec& tensor, Random& random) {
+  const DtypeInfo& info = InfoOf(tensor.dtype);
+  Bytes elements(tensor.bytes(), '\0');
+  for (size_t offset = 0; offset < elements.size(); offset += sizeof(uint64_t)) {
+    const uint64_t bits = random.Bits();
+    std::memcpy(&elements[offset], &bits, std::min(sizeof bits, elements.size() - offset));
+  }
+  // Few, or they would win every maximum.
+  const uint64_t lowest = info.lowest < 0 ? uint64_t{1} << (8 * info.size - 1) : 0;
+  const uint64_t edges[] = {lowest, lowest - 1, 0};
+  const size_t count = std::min(tensor.elements() / 4, 3 + tensor.elements() / 4096);
+  for (size_t i = 0; i < count; ++i) {
+    const size_t spacing = tensor.elements() / count;
+    const size_t element = i * spacing + random.Bits() % spacing;
+    std::memcpy(&elements[element * info.size], &edges[i % 3], info.size);
+  }
+  return elements;
+}
+
+Bytes GenerateIntegersOfAnySize(const TensorSpec& tensor, Random& random) {
+  const DtypeInfo& info = InfoOf(tensor.dtype);
+  Bytes elements(tensor.bytes(), '\0');
+  for (size_t offset = 0; offset < elements.size(); offset += info.size) {
+    const uint64_t bits = random.Bits();
+    const uint64_t shift = 63 - random.Bits() % (8 * info.size);
+    const uint64_t value = info.lowest < 0 ? static_cast<int64_t>(bits) >> shift : bits >> shift;
+    std::memcpy(&elements[offset], &value, info.size);
+  }
+  return elements;
 }
 
 Bytes PerturbValues(const TensorSpec& tensor, std::string_view elements, double step,

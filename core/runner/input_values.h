@@ -22,6 +22,10 @@ enum class Distribution : uint8_t {
 // Ever narrower, for functions that are not defined everywhere.
 enum class Domain : uint8_t { kBothSigns, kPositive, kUnitInterval };
 
+inline Domain Narrower(Domain domain) {
+  return domain == Domain::kBothSigns ? Domain::kPositive : Domain::kUnitInterval;
+}
+
 struct ValueRecipe {
   Distribution distribution = Distribution::kNearOne;
   Domain domain = Domain::kBothSigns;
@@ -38,6 +42,12 @@ TensorSpec::Range SafeIntegers(const RunnerInput& input, const TensorSpec& tenso
 TensorSpec::Range WideIntegers(Dtype dtype);
 
 Bytes GenerateValues(const TensorSpec& tensor, const ValueRecipe& recipe, Random& random);
+
+// Integers that are uniform over the whole dtype. Zero and both extremes are among 12 or more.
+Bytes GenerateAnyIntegers(const TensorSpec& tensor, Random& random);
+
+// Integers of every number of digits alike, so that small ones are common and extremes rare.
+Bytes GenerateIntegersOfAnySize(const TensorSpec& tensor, Random& random);
 
 // Scales each element of a float tensor by 1 + u * step, with u uniform in (-1, 1).
 Bytes PerturbValues(const TensorSpec& tensor, std::string_view elements, double step,

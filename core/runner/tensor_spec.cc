@@ -63,6 +63,10 @@ double RootMeanSquare(std::span<const double> values) {
   return count == 0 ? 0 : static_cast<double>(std::sqrt(sum / count));
 }
 
+bool AreFinite(std::span<const double> values) {
+  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
 bool AreSmallIntegers(std::span<const double> values) {
   return std::ranges::all_of(
       values, [](double value) { return std::abs(value) < 0x1p24 && value == std::trunc(value); });

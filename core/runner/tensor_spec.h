@@ -49,6 +49,8 @@ Bytes Encode(Dtype dtype, std::span<const double> values);
 // The root mean square of the finite values, or 0.
 double RootMeanSquare(std::span<const double> values);
 
+bool AreFinite(std::span<const double> values);
+
 // Whether all are whole numbers below 2^24, whose f32 sums are exact in any order.
 bool AreSmallIntegers(std::span<const double> values);
 

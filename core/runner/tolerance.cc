@@ -43,6 +43,22 @@ std::vector<double> DeriveTolerances(Dtype dtype, std::span<const double> expect
   return tolerances;
 }
 
+std::vector<double> TolerancesFromErrors(Dtype dtype, std::span<const double> expected,
+                                         std::vector<double> errors, const ErrorModel& model) {
+  if (!IsFloat(dtype)) {
+    if (std::ranges::all_of(errors, [](double error) { return error < 1; })) errors.clear();
+    return errors;
+  }
+  errors.resize(expected.size());
+  // DeriveTolerances allows for the last rounding itself.
+  const double last_rounding = 2 * InfoOf(dtype).epsilon;
+  for (size_t i = 0; i < errors.size(); ++i) {
+    errors[i] =
+        std::fmax(errors[i] - last_rounding * std::abs(expected[i]), 0) / model.of_sensitivity;
+  }
+  return DeriveTolerances(dtype, expected, errors, model);
+}
+
 std::vector<double> UnmeasuredTolerances(Dtype dtype, std::span<const double> expected,
                                          const v1::Check& check, const ErrorModel& model) {
   if (std::optional<std::vector<double>> given = GivenTolerances(check, expected))

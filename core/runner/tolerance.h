@@ -31,6 +31,11 @@ std::vector<double> DeriveTolerances(Dtype dtype, std::span<const double> expect
                                      std::span<const double> sensitivities,
                                      const ErrorModel& model);
 
+// For an op's output, from how far rounding may move each element. `errors` is empty if they are
+// all exact. So is the result, for integers that must be equal.
+std::vector<double> TolerancesFromErrors(Dtype dtype, std::span<const double> expected,
+                                         std::vector<double> errors, const ErrorModel& model);
+
 // Where sensitivities are not measured: what the user set, or else a guess from the values alone.
 // Empty for integers that must be equal.
 std::vector<double> UnmeasuredTolerances(Dtype dtype, std::span<const double> expected,
