@@ -9,13 +9,16 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <string_view>
 #include <thread>
 #include <tuple>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "core/base/file.h"
 #include "core/base/pause.h"
 #include "core/base/status_macros.h"
@@ -41,6 +44,11 @@ bool ReadSome(int fd, std::string& output) {
 bool HasExited(pid_t pid) {
   siginfo_t info = {};
   return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+bool IsProgram(const std::filesystem::path& path) {
+  std::error_code error;
+  return std::filesystem::is_regular_file(path, error) && access(path.c_str(), X_OK) == 0;
 }
 
 // The functions from here to Become run in a child that borrows its parent's memory, so they only
@@ -90,6 +98,20 @@ bool ResetSignals() {
 }
 
 }  // namespace
+
+std::optional<std::filesystem::path> FindProgram(std::string_view name) {
+  std::vector<std::string_view> folders = {""};
+  if (const char* path = std::getenv("PATH"); path != nullptr && !absl::StrContains(name, '/')) {
+    folders = absl::StrSplit(path, ':');
+  }
+  for (const std::string_view folder : folders) {
+    std::error_code error;
+    std::filesystem::path program =
+        std::filesystem::absolute(std::filesystem::path(folder) / name, error);
+    if (IsProgram(program)) return program;
+  }
+  return std::nullopt;
+}
 
 absl::StatusOr<Pipe> Pipe::Create() {
   int ends[2];

@@ -7,14 +7,19 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "core/base/unique_fd.h"
 
 namespace kdyno {
+
+// As a shell would find it, and absolute, with links unresolved.
+std::optional<std::filesystem::path> FindProgram(std::string_view name);
 
 enum class Lifetime : uint8_t {
   kOwnSession,      // In a session and process group of its own, so that Ctrl-C does not reach it.
