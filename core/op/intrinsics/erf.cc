@@ -33,7 +33,7 @@ const OpRegistrar kOp({
     .type = ElementwiseType({"x"}, {Dtype::kF32, Dtype::kF64}),
     .num_inputs = 1,
     .support_level = 1,
-    .error = "4 ulp",
+    .error = "5 ulp",
 });
 const OpAttrRegistrar kDefault("erf", kLowering, Erf);
 

@@ -24,15 +24,28 @@ Expr Abs(std::span<const Expr> arguments) {
 
 Expr Greater(const Expr& a, const Expr& b) { return Less(b, a); }
 
-template <Expr (*kBeats)(const Expr&, const Expr&)>
+// Each gives `value`, or a NaN if `other` is one.
+Expr BySelect(const Expr& value, const Expr& other) {
+  return Select(Equal(other, other), value, other);
+}
+
+// All ones is a NaN, and an OR with a comparison's mask is cheaper than x86's blends.
+Expr ByMask(const Expr& value, const Expr& other) {
+  const Expr bits = BitsOf(value);
+  return Bitcast(value.dtype(), bits | (Cast(bits.dtype(), Equal(other, other)) - 1));
+}
+
+template <auto kBeats, auto kPassNan = BySelect>
 Expr Extreme(std::span<const Expr> arguments) {
   Expr a = arguments[0];
   Expr b = arguments[1];
   // The comparison passes on a NaN in `a`. The test for one in `b` folds away for a constant.
   if (a.As<Expr::Real>() != nullptr) std::swap(a, b);
   const Expr winner = Select(kBeats(b, a), b, a);
-  return IsFloat(a.dtype()) ? Select(Equal(b, b), winner, b) : winner;
+  return IsFloat(a.dtype()) ? kPassNan(winner, b) : winner;
 }
+
+constexpr OpAttrKey<Lowering> kOnX86{"lowering.x86_64"};
 
 const OpRegistrar kSqrt({
     .name = "sqrt",
@@ -63,6 +76,7 @@ const OpRegistrar kMax({
     .error = "0 ulp",
 });
 const OpAttrRegistrar kMaxLowering("max", kLowering, Extreme<Greater>);
+const OpAttrRegistrar kMaxOnX86("max", kOnX86, Extreme<Greater, ByMask>);
 
 const OpRegistrar kMin({
     .name = "min",
@@ -73,6 +87,7 @@ const OpRegistrar kMin({
     .error = "0 ulp",
 });
 const OpAttrRegistrar kMinLowering("min", kLowering, Extreme<Less>);
+const OpAttrRegistrar kMinOnX86("min", kOnX86, Extreme<Less, ByMask>);
 
 }  // namespace
 }  // namespace kdyno

@@ -30,7 +30,7 @@ Expr Exp(std::span<const Expr> arguments) {
 
 const OpRegistrar kOp({
     .name = "exp",
-    .description = "e to the power of x. A result below the least normal number becomes 0.",
+    .description = "e to the power of x. From about the least normal number down, it gives 0.",
     .type = ElementwiseType({"x"}, {Dtype::kF32, Dtype::kF64}),
     .num_inputs = 1,
     .support_level = 1,

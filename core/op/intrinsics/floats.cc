@@ -1,6 +1,8 @@
 #include "core/op/intrinsics/floats.h"
 
 #include <cmath>
+#include <utility>
+#include <vector>
 
 namespace kdyno {
 namespace {
@@ -45,9 +47,19 @@ Expr WithSignOf(const Expr& x, const Expr& magnitude) {
 
 Expr Polynomial::operator()(const Expr& x) const {
   const std::span<const double> coefficients = x.dtype() == Dtype::kF32 ? f32 : f64;
-  Expr sum = Constant(x.dtype(), coefficients.back());
-  for (size_t i = coefficients.size() - 1; i-- > 0;) sum = sum * x + coefficients[i];
-  return sum;
+  // Estrin's scheme: neighbours pair up at once, where each of Horner's steps awaits the last.
+  std::vector<Expr> sums;
+  for (const double coefficient : coefficients.subspan(1))
+    sums.push_back(Constant(x.dtype(), coefficient));
+  for (Expr power = x; sums.size() > 1; power = power * power) {
+    std::vector<Expr> pairs;
+    for (size_t i = 0; i < sums.size(); i += 2) {
+      pairs.push_back(i + 1 < sums.size() ? sums[i + 1] * power + sums[i] : sums[i]);
+    }
+    sums = std::move(pairs);
+  }
+  // The largest term comes last, so that it is rounded once.
+  return sums[0] * x + coefficients[0];
 }
 
 PowerOfTwo NearestPowerOfTwo(const Expr& x) {

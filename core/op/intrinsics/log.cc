@@ -15,22 +15,8 @@ constexpr double kLogTailF64[] = {0.6666666666666734,  0.39999999999414682, 0.28
                                   0.14795948871601391};
 constexpr Polynomial kLogTail = {kLogTailF32, kLogTailF64};
 
-// Converts a small unsigned integer to the float of its size.
-using ToFloat = Expr (*)(Dtype dtype, const Expr& integer);
-
-Expr ByCast(Dtype dtype, const Expr& integer) {
-  return Cast(dtype, Bitcast(dtype == Dtype::kF32 ? Dtype::kI32 : Dtype::kI64, integer));
-}
-
-// Before AVX-512, x86 converts 64-bit integers only one at a time.
-Expr ByFractionBits(Dtype dtype, const Expr& integer) {
-  if (dtype == Dtype::kF32) return ByCast(dtype, integer);
-  const Expr offset = Constant(dtype, 0x1p52);
-  return Bitcast(dtype, BitsOf(offset) | integer) - offset;
-}
-
 // log x = n ln 2 + log m, where x = 2^n m and m is within a factor of sqrt 2 of 1.
-Expr LogOfPositive(const Expr& x, ToFloat to_float) {
+Expr LogOfPositive(const Expr& x) {
   const Dtype dtype = x.dtype();
   const FloatFormat& format = FormatOf(x);
   const auto constant = [&](double value) { return Constant(dtype, value); };
@@ -41,7 +27,7 @@ Expr LogOfPositive(const Expr& x, ToFloat to_float) {
   // The sum carries into the exponent where the fraction reaches sqrt 2.
   const Expr biased =
       (bits + (one - BitsOf(constant(std::numbers::sqrt2 / 2)))) >> format.fraction_bits;
-  const Expr n = to_float(dtype, biased) -
+  const Expr n = Cast(dtype, Cast(Dtype::kI32, biased)) -
                  Select(subnormal, constant(format.bias + 64), constant(format.bias));
   const Expr m = Bitcast(dtype, bits + one - (biased << format.fraction_bits));
 
@@ -52,13 +38,12 @@ Expr LogOfPositive(const Expr& x, ToFloat to_float) {
   return n * format.ln2_high + (f + (s * (z * kLogTail(z) - f) + n * format.ln2_low));
 }
 
-template <ToFloat kToFloat>
 Expr Log(std::span<const Expr> arguments) {
   const Expr& x = arguments[0];
   const Expr zero = Constant(x.dtype(), 0);
   const Expr infinity = Constant(x.dtype(), std::numeric_limits<double>::infinity());
   const Expr nan = Constant(x.dtype(), std::numeric_limits<double>::quiet_NaN());
-  return Select(Less(zero, x), Select(Less(x, infinity), LogOfPositive(x, kToFloat), x),
+  return Select(Less(zero, x), Select(Less(x, infinity), LogOfPositive(x), x),
                 Select(Equal(x, zero), zero - infinity, nan));
 }
 
@@ -70,8 +55,7 @@ const OpRegistrar kOp({
     .support_level = 1,
     .error = "2 ulp",
 });
-const OpAttrRegistrar kDefault("log", kLowering, Log<ByCast>);
-const OpAttrRegistrar kX86("log", OpAttrKey<Lowering>{"lowering.x86_64"}, Log<ByFractionBits>);
+const OpAttrRegistrar kDefault("log", kLowering, Log);
 
 }  // namespace
 }  // namespace kdyno
