@@ -4,8 +4,8 @@
 #include <string_view>
 #include <utility>
 
-#include "client/pause.h"
 #include "core/base/address.h"
+#include "core/base/pause.h"
 #include "core/base/status_macros.h"
 #include "grpcpp/client_context.h"
 #include "grpcpp/create_channel.h"

@@ -7,8 +7,8 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "client/embedded.h"
-#include "client/pause.h"
 #include "core/base/address.h"
+#include "core/base/pause.h"
 
 namespace kdyno {
 namespace {

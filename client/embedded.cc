@@ -15,10 +15,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "client/pause.h"
-#include "client/process.h"
 #include "core/base/data_folder.h"
 #include "core/base/file.h"
+#include "core/base/pause.h"
+#include "core/base/process.h"
 #include "core/base/status_macros.h"
 #include "core/base/unique_fd.h"
 

@@ -21,10 +21,11 @@ namespace {
 namespace fs = std::filesystem;
 using Halves = std::pair<std::string_view, std::string_view>;
 
-constexpr std::string_view kHeaderExtensions[] = {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl"};
+constexpr std::string_view kHeaderExtensions[] = {".h",   ".hh",  ".hpp", ".hxx",
+                                                  ".inc", ".inl", ".cuh"};
 
 std::string HeaderFor(std::string_view body) {
-  return absl::StrCat("kdyno-build 1 ", DigestOf(body));
+  return absl::StrCat("kdyno-build 2 ", DigestOf(body));
 }
 
 }  // namespace

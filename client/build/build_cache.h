@@ -22,10 +22,10 @@ namespace kdyno {
 //
 // An entry is a file named after its key:
 //
-//   kdyno-build 1 DIGEST    of all that follows this line
+//   kdyno-build 2 DIGEST    of all that follows this line
 //   DIGEST PATH             for each file that the compiler read
 //   (an empty line)
-//   the library
+//   what was built
 class BuildCache {
  public:
   // With an empty path it keeps nothing.

@@ -1,26 +1,24 @@
 #include "client/build/builder.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
-#include <cerrno>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <system_error>
 #include <thread>
 #include <utility>
+#include <variant>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "client/build/build_cache.h"
 #include "client/build/compilation.h"
 #include "client/build/compiler.h"
+#include "client/build/cuda_compiler.h"
 #include "client/build/libraries.h"
-#include "client/pause.h"
 #include "core/base/cpus.h"
 #include "core/base/file.h"
+#include "core/base/pause.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 
@@ -31,8 +29,23 @@ namespace fs = std::filesystem;
 
 constexpr uintmax_t kMaxCacheBytes = 1 << 30;
 
-// How each job gets its bytes: an error, a compilation, or with neither the file as it is.
-using Plan = absl::StatusOr<std::optional<Compilation>>;
+// The ways in which a job gets its bytes. A Compilation is the fourth.
+struct AsItIs {};
+struct CudaSource {};
+struct TvmSource {
+  std::string text;
+};
+using Plan = absl::StatusOr<std::variant<AsItIs, CudaSource, TvmSource, Compilation>>;
+
+// A GPU's target need not tell its host's features, so this is the architecture's baseline.
+absl::StatusOr<Target> ProcessorOf(const Target& target) {
+  if (target.kind().name != "cuda") return target;
+  TargetOptions options = {{"kind", std::string("llvm")}};
+  if (const auto triple = target.host() ? target.host()->GetString("mtriple") : std::nullopt) {
+    options["mtriple"] = *triple;
+  }
+  return Target::Create(std::move(options));
+}
 
 // Plans jobs, and looks for a language's compiler only when a job needs it.
 class Planner {
@@ -46,32 +59,61 @@ class Planner {
     for (const BuildJob& job : jobs) {
       if (const absl::Status usable = CheckKernelFile(job.file); !usable.ok()) {
         plans.emplace_back(usable);
-      } else if (const FileKind kind = *KindOfFile(job.file); kind == FileKind::kPrebuilt) {
-        plans.emplace_back(std::nullopt);
-      } else {
+      } else if (const FileKind kind = *KindOfFile(job.file); kind == FileKind::kCuda) {
+        KDYNO_RETURN_IF_ERROR(FindCuda(job));
+        plans.emplace_back(CudaSource());
+      } else if (kind == FileKind::kC || kind == FileKind::kCxx) {
         KDYNO_ASSIGN_OR_RETURN(
             Compilation compilation,
             CompilationOf(job, kind == FileKind::kC ? Language::kC : Language::kCxx));
         plans.emplace_back(std::move(compilation));
+      } else if (std::optional<std::string> source = TvmCudaSource(job.file)) {
+        KDYNO_RETURN_IF_ERROR(FindCuda(job));
+        plans.emplace_back(TvmSource{*std::move(source)});
+      } else {
+        plans.emplace_back(AsItIs());
       }
     }
     return plans;
   }
 
+  // Once a plan needs it.
+  const CudaCompiler& cuda() const { return *cuda_; }
+
  private:
+  absl::Status FindCuda(const BuildJob& job) {
+    if (cuda_) return absl::OkStatus();
+    if (target_.kind().name != "cuda") {
+      return absl::InvalidArgumentError(absl::StrCat(job.file.native(),
+                                                     " is built for cuda targets, not for ",
+                                                     target_.kind().name, ": change the target"));
+    }
+    KDYNO_ASSIGN_OR_RETURN(
+        cuda_, CudaCompiler::Find({.arch = target_.GetString("arch").value_or(kDefaultCudaArch),
+                                   .compiler = options_.compiler,
+                                   .flags = options_.flags,
+                                   .timeout = options_.timeout}));
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<Compilation> CompilationOf(const BuildJob& job, Language language) {
     if (!compilers_.contains(language)) {
-      KDYNO_ASSIGN_OR_RETURN(Compiler found, FindCompiler(options_.compiler, language));
+      const std::string name = IsNvcc(options_.compiler) ? "" : options_.compiler;
+      KDYNO_ASSIGN_OR_RETURN(Compiler found, FindCompiler(name, language));
       compilers_.emplace(language, std::move(found));
     }
     const Compiler& compiler = compilers_.at(language);
+    KDYNO_ASSIGN_OR_RETURN(const Target processor, ProcessorOf(target_));
     Compilation compilation = {.compiler = &compiler,
                                .source = job.file,
-                               .trailing_flags = LinkFlags(compiler, target_),
+                               .trailing_flags = LinkFlags(compiler, processor),
                                .timeout = options_.timeout};
-    KDYNO_ASSIGN_OR_RETURN(compilation.leading_flags, CompileFlags(compiler, target_));
+    KDYNO_ASSIGN_OR_RETURN(compilation.leading_flags, CompileFlags(compiler, processor));
     std::vector<std::string>& flags = compilation.trailing_flags;
-    flags.insert(flags.end(), options_.flags.begin(), options_.flags.end());
+    // Beside CUDA source, the user's flags are in its compiler's dialect.
+    std::ranges::copy_if(options_.flags, std::back_inserter(flags), [&](const std::string& flag) {
+      return !cuda_ || (flag.size() > 2 && (flag.starts_with("-I") || flag.starts_with("-D")));
+    });
     for (const std::string& define : job.defines) flags.push_back("-D" + define);
     return compilation;
   }
@@ -79,6 +121,7 @@ class Planner {
   const Target& target_;
   const BuildOptions& options_;
   std::map<Language, Compiler> compilers_;
+  std::optional<CudaCompiler> cuda_;
 };
 
 v1::Build RecordOf(const Compilation& compilation) {
@@ -99,6 +142,60 @@ std::vector<fs::path> LinkFolders(const Compilation& compilation) {
   return folders;
 }
 
+// A kernel, before its bytes have a digest.
+struct Built {
+  v1::Kernel kernel;
+  absl::StatusOr<std::string> bytes = std::string();
+  std::vector<fs::path> link_folders;
+};
+
+Built BuiltBy(const Compilation& compilation, absl::StatusOr<Compiled> compiled) {
+  Built built = {.link_folders = LinkFolders(compilation)};
+  *built.kernel.mutable_build() = RecordOf(compilation);
+  if (compiled.ok()) {
+    built.bytes = std::move(compiled->bytes);
+  } else {
+    built.bytes = compiled.status();
+  }
+  return built;
+}
+
+Built BuiltBy(CudaBuild build) {
+  Built built = BuiltBy(build.compilation, std::move(build.compiled));
+  if (build.spill_bytes) built.kernel.mutable_build()->set_spill_bytes(*build.spill_bytes);
+  return built;
+}
+
+Built Build(const BuildJob& job, const Plan& plan, const Planner& planner,
+            const CudaCompiler::Run& compile, Artifacts& artifacts) {
+  if (!plan.ok()) return {.bytes = plan.status()};
+  if (const auto* compilation = std::get_if<Compilation>(&*plan)) {
+    return BuiltBy(*compilation, compile(*compilation));
+  }
+  if (const auto* source = std::get_if<TvmSource>(&*plan)) {
+    Built built = BuiltBy(planner.cuda().BuildTvmSource(job.file, source->text, compile));
+    if (!built.bytes.ok()) return built;
+    built.kernel.set_device_code(artifacts.Add(*std::move(built.bytes)));
+    built.bytes = ReadFile(job.file);
+    return built;
+  }
+  Built built;
+  std::string entry = job.entry;
+  if (std::holds_alternative<CudaSource>(*plan)) {
+    CudaBuild build =
+        planner.cuda().BuildFile(job.file, job.defines, entry.empty() ? "kernel" : entry, compile);
+    const bool needs_launch = build.is_device_code;
+    if (!build.symbol.empty()) entry = build.symbol;
+    built = BuiltBy(std::move(build));
+    if (needs_launch) built.kernel.mutable_launch();
+  } else {
+    built.bytes = ReadFile(job.file);
+    if (*KindOfFile(job.file) == FileKind::kDeviceCode) built.kernel.mutable_launch();
+  }
+  built.kernel.set_entry(ToValidUtf8(entry));
+  return built;
+}
+
 // Calls `function` with each index below `count`, from `threads` threads, none of them the caller.
 void ParallelFor(size_t count, size_t threads, const std::function<void(size_t)>& function) {
   std::atomic<size_t> next = 0;
@@ -112,39 +209,6 @@ void ParallelFor(size_t count, size_t threads, const std::function<void(size_t)>
 
 }  // namespace
 
-absl::StatusOr<FileKind> KindOfFile(const fs::path& path) {
-  const std::string extension = absl::AsciiStrToLower(path.extension().native());
-  if (path.extension() == ".c") return FileKind::kC;
-  for (const char* cxx : {".c", ".cc", ".cpp", ".cxx"}) {
-    if (extension == cxx) return FileKind::kCxx;
-  }
-  if (extension == ".o" || extension == ".so" || extension == ".tar" ||
-      absl::StrContains(path.filename().native(), ".so.") || path.native().ends_with(".tar.gz")) {
-    return FileKind::kPrebuilt;
-  }
-  return absl::InvalidArgumentError(
-      absl::StrCat(path.native(),
-                   " is not a kind of kernel that kdyno runs: give a .c, .cc, .cpp, .o or .so "
-                   "file, or TVM's .tar"));
-}
-
-absl::Status CheckKernelFile(const fs::path& path) {
-  if (std::error_code error; fs::is_directory(path, error)) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        path.native(), " is a folder: name its kernels, as in ", (path / "*.c").native()));
-  }
-  if (access(path.c_str(), R_OK) != 0) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        absl::ErrnoToStatus(errno, "cannot read " + path.native()).message(), "; check the path"));
-  }
-  // Opening a pipe can wait forever, and a source is read more than once.
-  if (std::error_code error; !fs::is_regular_file(path, error)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(path.native(), " is a pipe or a device: save the kernel to a file"));
-  }
-  return KindOfFile(path).status();
-}
-
 absl::StatusOr<std::vector<v1::Kernel>> BuildKernels(std::span<const BuildJob> jobs,
                                                      const Target& target,
                                                      const BuildOptions& options,
@@ -157,36 +221,31 @@ absl::StatusOr<std::vector<v1::Kernel>> BuildKernels(std::span<const BuildJob> j
 
   BuildCache cache(options.cache_folder);
   const std::vector<int> cpus = OnePerCore(AllowedCpus());
-  std::vector<absl::StatusOr<std::string>> files(jobs.size());
+  const CudaCompiler::Run compile = [&](const Compilation& compilation) {
+    return Compile(compilation, cache, cpus, stop);
+  };
+  std::vector<Built> all(jobs.size());
   ParallelFor(jobs.size(), cpus.size(), [&](size_t i) {
     if (stop.stop_requested()) return;
-    if (!plans[i].ok()) {
-      files[i] = plans[i].status();
-    } else {
-      files[i] = *plans[i] ? Compile(**plans[i], cache, cpus, stop) : ReadFile(jobs[i].file);
-    }
+    all[i] = Build(jobs[i], plans[i], planner, compile, artifacts);
     if (options.on_job_done) options.on_job_done();
   });
   cache.Trim(kMaxCacheBytes);
   if (stop.stop_requested()) return Interrupted();
 
-  std::vector<v1::Kernel> kernels(jobs.size());
+  std::vector<v1::Kernel> kernels;
   for (size_t i = 0; i < jobs.size(); ++i) {
-    v1::Kernel& kernel = kernels[i];
-    std::vector<fs::path> folders;
-    if (plans[i].ok() && *plans[i]) {
-      *kernel.mutable_build() = RecordOf(**plans[i]);
-      folders = LinkFolders(**plans[i]);
-    }
-    if (!files[i].ok()) {
-      kernel.mutable_build()->set_error(ToValidUtf8(files[i].status().message()));
+    auto& [built, bytes, folders] = all[i];
+    v1::Kernel& kernel = kernels.emplace_back(std::move(built));
+    if (!bytes.ok()) {
+      kernel.mutable_build()->set_error(ToValidUtf8(bytes.status().message()));
       continue;
     }
     const fs::path origin = (fs::path(".") / jobs[i].file).parent_path();
-    for (v1::Library& library : libraries.LibrariesFor(*files[i], origin, folders)) {
+    for (v1::Library& library : libraries.LibrariesFor(*bytes, origin, folders)) {
       *kernel.add_libraries() = std::move(library);
     }
-    kernel.set_artifact(artifacts.Add(*std::move(files[i])));
+    kernel.set_artifact(artifacts.Add(*std::move(bytes)));
   }
   return kernels;
 }

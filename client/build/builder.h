@@ -3,7 +3,6 @@
 #define KDYNO_CLIENT_BUILD_BUILDER_H_
 
 #include <chrono>
-#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <span>
@@ -13,28 +12,26 @@
 
 #include "absl/status/statusor.h"
 #include "client/artifacts.h"
+#include "client/build/file_kind.h"
 #include "core/target/target.h"
 #include "kdyno/v1/input.pb.h"
 
 namespace kdyno {
 
-enum class FileKind : uint8_t { kC, kCxx, kPrebuilt };
-
-// By its name alone. An error lists the kinds that there are.
-absl::StatusOr<FileKind> KindOfFile(const std::filesystem::path& path);
-
-// An error unless it is a readable file of a known kind.
-absl::Status CheckKernelFile(const std::filesystem::path& path);
+// What a cuda target that names no GPU is built for: the oldest that CUDA 13 knows.
+inline constexpr char kDefaultCudaArch[] = "sm_75";
 
 struct BuildJob {
   std::filesystem::path file;
   std::vector<std::string> defines;  // NAME or NAME=VALUE.
+  // For CUDA source and device code. Default: `kernel`.
+  std::string entry = {};  // NOLINT(readability-redundant-member-init): so that it may be omitted.
 
   bool operator==(const BuildJob&) const = default;
 };
 
 struct BuildOptions {
-  // Default: see FindCompiler.
+  // Default: see FindCompiler and CudaCompiler.
   std::string compiler;
   // They follow the builder's own, and so override them.
   std::vector<std::string> flags;
@@ -51,6 +48,9 @@ struct BuildOptions {
 // One kernel for each job, in order, with its bytes and its libraries' in `artifacts`. Sources are
 // compiled in parallel, and other files pass as they are. A job that fails gives a kernel with
 // `build.error`; an error of the call means that the options are at fault, or that `stop` ended it.
+//
+// For a cuda target, C and C++ are built for its host. A kernel that needs a launch has an empty
+// one, for the caller to fill in.
 absl::StatusOr<std::vector<v1::Kernel>> BuildKernels(std::span<const BuildJob> jobs,
                                                      const Target& target,
                                                      const BuildOptions& options,

@@ -5,18 +5,19 @@
 #include <optional>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "client/build/depfile.h"
-#include "client/pause.h"
-#include "client/process.h"
 #include "core/base/core_lease.h"
 #include "core/base/cpus.h"
 #include "core/base/digest.h"
 #include "core/base/file.h"
+#include "core/base/pause.h"
+#include "core/base/process.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 
@@ -29,10 +30,9 @@ constexpr size_t kMaxDiagnosticBytes = 4 << 10;
 // Long enough for a group of slow kernels, which holds its cores throughout.
 constexpr std::chrono::minutes kLeasePatience(5);
 
-std::vector<std::string> CommandOf(const Compilation& compilation) {
+std::vector<std::string> CommandOf(const Compilation& compilation, const std::string& source) {
   std::vector<std::string> command = compilation.leading_flags;
   command.insert(command.begin(), compilation.compiler->program);
-  const std::string& source = compilation.source.native();
   command.push_back(source.starts_with('-') || source.starts_with('@') ? "./" + source : source);
   command.insert(command.end(), compilation.trailing_flags.begin(),
                  compilation.trailing_flags.end());
@@ -42,7 +42,8 @@ std::vector<std::string> CommandOf(const Compilation& compilation) {
 // Whether the flag lets something decide the library that neither the key nor the depfile covers:
 // another source, an archive, a file of flags, a profile, or the compiling machine.
 bool DefeatsCaching(const std::string& flag) {
-  if (flag.starts_with("-D") || flag == "-lm" || flag == "-l:libstdc++.a") return false;
+  if (flag.starts_with("-D") || flag == "-lm" || flag == "-l:libstdc++.a" || flag == "-lineinfo")
+    return false;
   if (flag.starts_with("-fprofile") || absl::StrContains(flag, "=native")) return true;
   // One flag may hold several, as in -Wl,--whole-archive,libx.a,--no-whole-archive.
   const std::vector<std::string_view> parts = absl::StrSplit(flag, absl::ByAnyChar("=,"));
@@ -53,17 +54,20 @@ bool DefeatsCaching(const std::string& flag) {
 }
 
 std::optional<std::string> CacheKey(const Compilation& compilation, BuildCache& cache) {
-  const absl::StatusOr<std::string> source = ReadFile(compilation.source);
+  const absl::StatusOr<std::string> source =
+      compilation.text ? *compilation.text : ReadFile(compilation.source);
   if (!source.ok() || std::ranges::any_of(compilation.trailing_flags, DefeatsCaching)) {
     return std::nullopt;
   }
   std::error_code error;
-  std::vector<std::string> parts = CommandOf(compilation);
+  std::vector<std::string> parts =
+      CommandOf(compilation, compilation.text ? "" : compilation.source);
   parts.push_back(compilation.compiler->version);
   parts.push_back(absl::StrCat(
       fs::last_write_time(compilation.compiler->program, error).time_since_epoch().count()));
   parts.push_back(fs::current_path(error));
-  for (const char* name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}) {
+  for (const char* name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
+                           "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"}) {
     parts.emplace_back(absl::NullSafeStringView(std::getenv(name)));
   }
   parts.push_back(cache.HeadersIn((fs::path(".") / compilation.source).parent_path()));
@@ -76,6 +80,16 @@ std::optional<std::string> CacheKey(const Compilation& compilation, BuildCache& 
   Digester digester;
   for (const std::string& part : parts) digester.Add(absl::StrCat(part.size(), ":", part));
   return std::move(digester).Finish();
+}
+
+// The cache holds the log, a zero byte, and the output.
+std::string Pack(const Compiled& compiled) {
+  return absl::StrCat(compiled.log, std::string_view("\0", 1), compiled.bytes);
+}
+
+Compiled Unpack(std::string_view packed) {
+  const size_t end = packed.find('\0');
+  return {.bytes = std::string(packed.substr(end + 1)), .log = std::string(packed.substr(0, end))};
 }
 
 std::string Diagnostics(const Compilation& compilation, const Completion& completion) {
@@ -107,17 +121,19 @@ std::vector<fs::path> FoldersAfter(std::string_view flag, const Compilation& com
   return folders;
 }
 
-absl::StatusOr<std::string> Compile(const Compilation& compilation, BuildCache& cache,
-                                    const std::vector<int>& cpus, const std::stop_token& stop) {
+absl::StatusOr<Compiled> Compile(const Compilation& compilation, BuildCache& cache,
+                                 const std::vector<int>& cpus, const std::stop_token& stop) {
   const std::optional<std::string> key = CacheKey(compilation, cache);
-  if (std::optional<std::string> cached = key ? cache.Find(*key) : std::nullopt) {
-    return *std::move(cached);
+  if (const std::optional<std::string> cached = key ? cache.Find(*key) : std::nullopt) {
+    return Unpack(*cached);
   }
 
   KDYNO_ASSIGN_OR_RETURN(const TempFolder folder, TempFolder::Create());
   const fs::path output = folder.path() / "kernel.so";
   const fs::path depfile = folder.path() / "kernel.d";
-  std::vector<std::string> command = CommandOf(compilation);
+  const fs::path source = compilation.text ? folder.path() / "kernel.cu" : compilation.source;
+  if (compilation.text) KDYNO_RETURN_IF_ERROR(WriteFile(source, *compilation.text));
+  std::vector<std::string> command = CommandOf(compilation, source);
   command.insert(command.end(), {"-MD", "-MT", "kernel", "-MF", depfile, "-o", output});
 
   const CoreLease lease = CoreLease::Acquire(
@@ -139,8 +155,12 @@ absl::StatusOr<std::string> Compile(const Compilation& compilation, BuildCache& 
   if (!library.ok()) {
     return absl::InvalidArgumentError("the compiler wrote no library: check --cc and --cflags");
   }
-  if (key) cache.Store(*key, ParseDepfile(ReadFile(depfile).value_or("")), *library);
-  return library;
+  Compiled compiled = {.bytes = *std::move(library), .log = completion->output};
+  std::erase(compiled.log, '\0');
+  std::vector<std::string> files = ParseDepfile(ReadFile(depfile).value_or(""));
+  if (compilation.text) std::erase(files, source.native());
+  if (key) cache.Store(*key, files, Pack(compiled));
+  return compiled;
 }
 
 }  // namespace kdyno

@@ -1,17 +1,13 @@
 #include "client/build/compiler.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <optional>
-#include <system_error>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
-#include "client/process.h"
+#include "core/base/process.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 
@@ -22,28 +18,18 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::seconds kVersionTimeout(30);
 
-bool IsProgram(const fs::path& path) {
-  std::error_code error;
-  return fs::is_regular_file(path, error) && access(path.c_str(), X_OK) == 0;
-}
-
-std::optional<fs::path> FindProgram(std::string_view name) {
-  std::vector<std::string_view> folders = {""};
-  if (const char* path = std::getenv("PATH"); path != nullptr && !absl::StrContains(name, '/')) {
-    folders = absl::StrSplit(path, ':');
-  }
-  for (const std::string_view folder : folders) {
-    std::error_code error;
-    fs::path program = fs::absolute(fs::path(folder) / name, error);
-    if (IsProgram(program)) return program;
-  }
-  return std::nullopt;
-}
-
 std::optional<fs::path> ToolchainCompiler(Language language) {
   const char* root = std::getenv("KDYNO_TOOLCHAIN");
   if (root == nullptr) return std::nullopt;
   return FindProgram(absl::StrCat(root, language == Language::kC ? "/bin/clang" : "/bin/clang++"));
+}
+
+std::string VersionIn(std::string_view answer) {
+  // nvcc gives its name on the first line, and its release further down.
+  const size_t release = answer.starts_with("nvcc") ? answer.find("release ") : std::string::npos;
+  if (release != std::string::npos) answer.remove_prefix(release);
+  return absl::StrCat(release == std::string::npos ? "" : "nvcc ",
+                      ToValidUtf8(answer.substr(0, answer.find('\n'))));
 }
 
 bool IsCxxDriver(const Compiler& compiler) {
@@ -77,7 +63,7 @@ absl::StatusOr<Compiler> FindCompiler(std::string_view name, Language language) 
   }
   return Compiler{
       .program = *program,
-      .version = ToValidUtf8(answer.output.substr(0, answer.output.find('\n'))),
+      .version = VersionIn(answer.output),
       .family =
           absl::StrContains(answer.output, "clang") ? CompilerFamily::kClang : CompilerFamily::kGcc,
       .language = language,

@@ -12,13 +12,13 @@
 
 namespace kdyno {
 
-enum class Language : uint8_t { kC, kCxx };
+enum class Language : uint8_t { kC, kCxx, kCuda };
 
 // A compiler that is known to run.
 struct Compiler {
   // Absolute, with links unresolved, since a driver's name decides how it acts.
   std::filesystem::path program;
-  // The first line of its --version.
+  // The line of its --version that says which it is.
   std::string version;
   CompilerFamily family;
   Language language;
@@ -26,7 +26,8 @@ struct Compiler {
   bool from_toolchain;
 };
 
-// `name` if not empty, else the clang of $KDYNO_TOOLCHAIN, else the system's cc or c++.
+// `name` if not empty, else the clang of $KDYNO_TOOLCHAIN, else the system's cc or c++. A
+// compiler of CUDA must be named.
 absl::StatusOr<Compiler> FindCompiler(std::string_view name, Language language);
 
 // The flags that make an optimised shared library for `target` from a file that follows them.

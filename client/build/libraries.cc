@@ -24,6 +24,11 @@ bool IsPartOfLibc(std::string_view name) {
                               "libpthread.so", "libresolv.so", "librt.so", "libutil.so"});
 }
 
+// The driver's library must be the worker's own, and the others are hundreds of megabytes.
+bool IsPartOfCuda(std::string_view name) {
+  return StartsWithAny(name, {"libcuda.so", "libcublas", "libnvrtc"});
+}
+
 bool IsInSystemFolder(const fs::path& canonical) {
   return StartsWithAny(canonical.native(), {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"});
 }
@@ -64,6 +69,7 @@ const LibraryFinder::File* LibraryFinder::Resolve(const std::string& name, const
   for (const File* file : included_) {
     if (name == file->dynamic.soname || name == file->library.name()) return file;
   }
+  if (IsPartOfCuda(name)) return nullptr;
   std::vector<fs::path> folders;
   const std::string& origin = user.folder.native();
   folders.reserve(user.dynamic.run_paths.size());

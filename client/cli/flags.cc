@@ -66,11 +66,18 @@ void AddArgumentFlags(CLI::App& command, MeasureOptions& options) {
   flags.Add("--entry", "NAME", options.entry, "The function to call (default: kernel, or TVM's)");
 }
 
+void AddLaunchFlags(CLI::App& command, MeasureOptions& options) {
+  FlagGroup flags(command, "A CUDA launch; each may use the -D names, as in 4096/TILE");
+  flags.Add("--grid", "X,Y,Z", options.launch.grid, "Blocks");
+  flags.Add("--block", "X,Y,Z", options.launch.block, "Threads in a block");
+  flags.Add("--shared", "BYTES", options.launch.shared, "Dynamic shared memory for a block");
+}
+
 void AddBuildFlags(CLI::App& command, MeasureOptions& options) {
   FlagGroup flags(command, "Building");
   flags.AddRepeated("-D", "NAME=V1,V2", Into(options.defines), "One candidate per combination");
   flags.AddRepeated("-I", "DIR", Into(options.include_folders), "A folder of headers");
-  flags.Add("--cc", "PROGRAM", options.compiler, "The compiler: a clang or a gcc");
+  flags.Add("--cc", "PROGRAM", options.compiler, "The compiler: a clang, a gcc or an nvcc");
   flags.AddRepeated("--cflags", "FLAGS", Into(options.cflags), "More flags, as in -fopenmp");
   flags.AddRepeated("--lib", "FILE", Into(options.libraries),
                     "A shared library that travels with the kernel");
@@ -83,6 +90,13 @@ void AddCheckFlags(CLI::App& command, MeasureOptions& options) {
       flags.Add("--reference", "FILE", options.reference, "A trusted kernel to check against");
   flags
       .Add("--reference-entry", "NAME", options.reference_entry, "Its function (default: --entry)")
+      ->needs(reference);
+  LaunchFlags& launch = options.reference_launch;
+  flags.Add("--reference-grid", "X,Y,Z", launch.grid, "Its blocks (default: --grid)")
+      ->needs(reference);
+  flags.Add("--reference-block", "X,Y,Z", launch.block, "Its threads (default: --block)")
+      ->needs(reference);
+  flags.Add("--reference-shared", "BYTES", launch.shared, "Its shared memory (default: --shared)")
       ->needs(reference);
   flags.AddSwitch("--check-peers", options.check_peers, "Check against the candidates' majority")
       ->excludes(reference);
@@ -101,7 +115,8 @@ void AddTimingFlags(CLI::App& command, MeasureOptions& options) {
 
 void AddRunningFlags(CLI::App& command, MeasureOptions& options) {
   FlagGroup flags(command, "Running");
-  flags.Add("--target", "TARGET", options.target, "Which workers may run it (default: llvm)");
+  flags.Add("--target", "TARGET", options.target,
+            "Which workers may run it (default: llvm, or cuda)");
   flags.AddRepeated("--label", "K=V", Into(options.labels), "A label that the worker must have");
   flags.Add("--threads", "N", options.threads, "Cores per candidate (default: num-cores, or 1)");
   flags.AddSwitch("--cold", options.cold, "Flush the caches before each timed call");
@@ -136,8 +151,10 @@ void AddCommands(CLI::App& app, Options& options) {
   };
   const auto add_measuring = [&](Command id, const char* name, const char* help) -> CLI::App& {
     CLI::App& command =
-        add_client(id, name, help, "FILE", "C or C++ source, a .o or .so file, or TVM's .tar");
+        add_client(id, name, help, "FILE",
+                   "C, C++ or CUDA source, a .o, .so, .ptx or .cubin file, or TVM's .tar");
     AddArgumentFlags(command, options.measure);
+    AddLaunchFlags(command, options.measure);
     AddBuildFlags(command, options.measure);
     AddCheckFlags(command, options.measure);
     if (id != Command::kCompare) AddTimingFlags(command, options.measure);

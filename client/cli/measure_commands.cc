@@ -165,8 +165,8 @@ absl::StatusOr<ExitStatus> BuildCommand(Session& session) {
     Say(Printable(absl::StrCat(input.name(), " does not build:\n", build.error())));
   }
   if (no_worker) {
-    Say("no worker matches, so nothing was built and the request ends as no_worker: start a "
-        "worker, or name a processor, as in --target 'llvm -mcpu=znver4'");
+    Say("no worker matches, so the request has no kernels and ends as no_worker: start a "
+        "worker, or name a processor, as in --target 'llvm -mcpu=znver4' or 'cuda -arch=sm_90'");
   }
   return std::max(ExitStatusOf(prepared),
                   failed ? ExitStatus::kCandidateFailed : ExitStatus::kSuccess);

@@ -31,10 +31,18 @@ struct ArgumentFlag {
   std::string value;
 };
 
+// --grid, --block and --shared.
+struct LaunchFlags {
+  std::optional<std::string> grid = std::nullopt;
+  std::optional<std::string> block = std::nullopt;
+  std::optional<std::string> shared = std::nullopt;
+};
+
 // The flags of run, compare and build.
 struct MeasureOptions {
   std::vector<ArgumentFlag> arguments;  // In the order given.
   std::string entry;
+  LaunchFlags launch;
 
   std::vector<std::string> defines;
   std::vector<std::string> include_folders;
@@ -45,11 +53,12 @@ struct MeasureOptions {
 
   std::optional<std::string> reference;
   std::optional<std::string> reference_entry;
+  LaunchFlags reference_launch;
   bool check_peers = false;
   std::optional<double> rtol;
   std::optional<double> atol;
 
-  std::string target = "llvm";
+  std::optional<std::string> target;
   std::vector<std::string> labels;
   std::optional<int> threads;
 

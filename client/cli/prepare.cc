@@ -8,12 +8,15 @@
 #include <utility>
 #include <variant>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "client/build/builder.h"
+#include "client/cli/expression.h"
+#include "client/cli/launch.h"
 #include "client/cli/settings.h"
 #include "client/cli/sweep.h"
 #include "client/cli/terminal.h"
-#include "client/pause.h"
+#include "core/base/pause.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 #include "core/target/compiler_flags.h"
@@ -25,8 +28,26 @@ namespace {
 constexpr double kDefaultQueueSeconds = 30;
 constexpr std::chrono::milliseconds kWorkerPollPeriod(100);
 
-bool NeedsCompiling(const BuildJob& job) {
-  return CheckKernelFile(job.file).ok() && *KindOfFile(job.file) != FileKind::kPrebuilt;
+bool IsCuda(const Target& target) { return target.kind().name == "cuda"; }
+
+bool AnyNeedsCompiling(std::span<const BuildJob> jobs) {
+  return std::ranges::any_of(jobs, NeedsCompiling, &BuildJob::file);
+}
+
+absl::StatusOr<std::string> DefaultTarget(std::span<const std::string> files) {
+  if (std::ranges::none_of(files, UsesCuda)) return "llvm";
+  for (const std::string& file : files) {
+    const FileKind kind = KindOfFile(file).value_or(FileKind::kPrebuilt);
+    if (kind != FileKind::kC && kind != FileKind::kCxx) continue;
+    return absl::InvalidArgumentError(absl::StrCat(
+        file, " is for a CPU, and other files are for a GPU: run it apart, or as the --reference"));
+  }
+  return "cuda";
+}
+
+BuildJob WithEntry(BuildJob job, const std::string& entry) {
+  if (MayNeedLaunch(job.file)) job.entry = Substitute(entry, job.defines);
+  return job;
 }
 
 // Says what is wrong with each unreadable file, and returns whether there is one.
@@ -76,19 +97,22 @@ struct NoWorker {
 };
 using BuildTarget = std::variant<Target, NoWorker>;
 
-// Completes `wanted` from a worker, whose model it pins in `common`.
-absl::StatusOr<BuildTarget> TargetToBuildFor(Session& session, const Target& wanted,
+// Completes `wanted` from a worker, whose model it pins in `common`. Unless it `compiles`, it does
+// not wait for one.
+absl::StatusOr<BuildTarget> TargetToBuildFor(Session& session, const Target& wanted, bool compiles,
                                              RunnerInput& common) {
-  const bool names_processor = wanted.kind().name == "llvm" &&
-                               (wanted.GetString("mcpu") || !wanted.GetList("mattr").empty());
+  const bool names_processor =
+      wanted.GetString("arch") || (wanted.kind().name == "llvm" &&
+                                   (wanted.GetString("mcpu") || !wanted.GetList("mattr").empty()));
+  const bool needs_worker = compiles && !names_processor;
   const bool only_builds = session.options().command == Command::kBuild;
-  if (names_processor && only_builds) return wanted;
+  if (!needs_worker && only_builds) return wanted;
 
   KDYNO_ASSIGN_OR_RETURN(const Connection* connection, session.Connect());
   double patience = connection->embedded() ? 0 : kDefaultQueueSeconds;
   if (common.limits().has_queue_timeout_s()) patience = common.limits().queue_timeout_s();
   KDYNO_ASSIGN_OR_RETURN(const v1::ListWorkersResponse listing,
-                         AwaitWorker(session, common.placement(), names_processor ? 0 : patience));
+                         AwaitWorker(session, common.placement(), needs_worker ? patience : 0));
   if (!listing.workers().empty()) {
     const v1::WorkerInfo& worker = WorkerOfLargestPool(listing);
     KDYNO_ASSIGN_OR_RETURN(const Target offered, Target::Parse(worker.target()));
@@ -96,7 +120,7 @@ absl::StatusOr<BuildTarget> TargetToBuildFor(Session& session, const Target& wan
     return CompleteTarget(wanted, offered);
   }
   // What can be built without a worker does its waiting in the queue.
-  if (names_processor && patience > 0) return wanted;
+  if (!needs_worker && patience > 0) return wanted;
   return NoWorker{listing.mismatch()};
 }
 
@@ -105,7 +129,7 @@ absl::StatusOr<std::vector<v1::Kernel>> BuildWithProgress(const Session& session
                                                           const Target& target,
                                                           BuildOptions options,
                                                           Artifacts& artifacts) {
-  if (std::ranges::any_of(jobs, NeedsCompiling)) {
+  if (AnyNeedsCompiling(jobs)) {
     KDYNO_ASSIGN_OR_RETURN(const std::filesystem::path data_folder, session.DataFolder());
     options.cache_folder = data_folder / "builds";
   }
@@ -125,11 +149,58 @@ std::vector<v1::Kernel> Unbuilt(std::span<const BuildJob> jobs, const NoWorker& 
   return kernels;
 }
 
+// CUDA source is compiled even with no GPU to run it, for the sake of its errors.
+void EndWithoutGpu(const NoWorker& why, const Target& wanted, v1::Kernel& kernel) {
+  v1::Build& build = *kernel.mutable_build();
+  if (build.error().empty()) {
+    build.set_no_worker(true);
+    build.set_error(why.mismatch);
+  } else if (!build.compiler().empty() && !wanted.GetString("arch")) {
+    absl::StrAppend(build.mutable_error(), "\nNo GPU is connected, so it was compiled for ",
+                    kDefaultCudaArch, ". To choose, give --target 'cuda -arch=sm_90'.");
+  }
+}
+
+// Gives the kernel its launch, if it needs one, or else the reason why it cannot have it.
+void SetLaunch(const LaunchFlags& flags, const BuildJob& job, const Target& target,
+               v1::Kernel& kernel) {
+  if (!kernel.has_launch()) return;
+  kernel.clear_launch();
+  if (absl::StatusOr<v1::Launch> launch = LaunchOf(flags, job.defines, target); launch.ok()) {
+    *kernel.mutable_launch() = *std::move(launch);
+  } else if (kernel.build().error().empty()) {
+    kernel.mutable_build()->set_error(ToValidUtf8(launch.status().message()));
+  }
+}
+
+absl::Status SetReference(const MeasureOptions& options, const BuildJob& job, v1::Kernel kernel,
+                          const Target& target, v1::Kernel& reference) {
+  if (const std::string& error = kernel.build().error(); !error.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the reference ", *options.reference, " does not build:\n", error));
+  }
+  SetLaunch(ReferenceLaunchFlags(options), job, target, kernel);
+  if (const std::string& error = kernel.build().error(); !error.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the reference ", *options.reference, ": ", error));
+  }
+  reference.MergeFrom(kernel);
+  reference.set_on_cpu(IsCuda(target) && !UsesCuda(job.file));
+  // No function for the CPU is named like an instance of the candidates' template.
+  if (reference.on_cpu() && !options.reference_entry && absl::StrContains(options.entry, '<')) {
+    reference.clear_entry();
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<PreparedBatch> PrepareBatch(Session& session, Artifacts& artifacts) {
   const std::vector<std::string>& files = session.options().operands;
-  const MeasureOptions& options = session.options().measure;
+  MeasureOptions options = session.options().measure;
+  if (!options.target) {
+    KDYNO_ASSIGN_OR_RETURN(options.target, DefaultTarget(files));
+  }
   KDYNO_ASSIGN_OR_RETURN(RunnerInput common, CommonInput(options, artifacts));
   KDYNO_ASSIGN_OR_RETURN(const BuildOptions build_options, BuildOptionsOf(options));
   KDYNO_ASSIGN_OR_RETURN(const Sweep sweep, ExpandSweep(files, options.defines));
@@ -140,39 +211,44 @@ absl::StatusOr<PreparedBatch> PrepareBatch(Session& session, Artifacts& artifact
   }
   std::vector<BuildJob> jobs;
   jobs.reserve(sweep.candidates.size() + 1);
-  for (const Candidate& candidate : sweep.candidates) jobs.push_back(candidate.job);
+  for (const Candidate& candidate : sweep.candidates) {
+    jobs.push_back(WithEntry(candidate.job, options.entry));
+  }
   // The reference is often one of the candidates, and is then built once.
   std::optional<size_t> reference;
   if (options.reference) {
     KDYNO_RETURN_IF_ERROR(WithContext(CheckKernelFile(*options.reference), "--reference"));
-    const BuildJob job = {*options.reference, sweep.first_defines};
+    const BuildJob job = WithEntry({*options.reference, sweep.first_defines},
+                                   options.reference_entry.value_or(options.entry));
     reference = std::ranges::find(jobs, job) - jobs.begin();
     if (reference == jobs.size()) jobs.push_back(job);
   }
   PreparedBatch batch;
   KDYNO_ASSIGN_OR_RETURN(batch.has_unreadable_file, ReportUnreadable(files));
 
-  KDYNO_ASSIGN_OR_RETURN(const Target wanted, Target::Parse(options.target));
-  BuildTarget target = wanted;
-  if (std::ranges::any_of(jobs, NeedsCompiling)) {
-    KDYNO_ASSIGN_OR_RETURN(target, TargetToBuildFor(session, wanted, common));
+  KDYNO_ASSIGN_OR_RETURN(const Target wanted, Target::Parse(*options.target));
+  KDYNO_RETURN_IF_ERROR(CheckLaunchFlags(options.launch, sweep, wanted));
+  BuildTarget found = wanted;
+  if (const bool compiles = AnyNeedsCompiling(jobs); compiles || IsGiven(options.launch)) {
+    KDYNO_ASSIGN_OR_RETURN(found, TargetToBuildFor(session, wanted, compiles, common));
   }
-  const NoWorker* const no_worker = std::get_if<NoWorker>(&target);
-  KDYNO_ASSIGN_OR_RETURN(const std::vector<v1::Kernel> kernels,
-                         no_worker ? Unbuilt(jobs, *no_worker)
-                                   : BuildWithProgress(session, jobs, std::get<Target>(target),
-                                                       build_options, artifacts));
+  const NoWorker* const no_worker = std::get_if<NoWorker>(&found);
+  const Target& target = no_worker ? wanted : std::get<Target>(found);
+  KDYNO_RETURN_IF_ERROR(CheckLaunchFlags(options.launch, sweep, target));
+  KDYNO_ASSIGN_OR_RETURN(std::vector<v1::Kernel> kernels,
+                         no_worker && !IsCuda(target)
+                             ? Unbuilt(jobs, *no_worker)
+                             : BuildWithProgress(session, jobs, target, build_options, artifacts));
 
   if (no_worker) {
     common.mutable_check()->clear_reference();
   } else if (reference) {
-    if (const std::string& error = kernels[*reference].build().error(); !error.empty()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("the reference ", *options.reference, " does not build:\n", error));
-    }
-    common.mutable_check()->mutable_reference()->MergeFrom(kernels[*reference]);
+    KDYNO_RETURN_IF_ERROR(SetReference(options, jobs[*reference], kernels[*reference], target,
+                                       *common.mutable_check()->mutable_reference()));
   }
   for (size_t i = 0; i < sweep.candidates.size(); ++i) {
+    if (no_worker && IsCuda(target)) EndWithoutGpu(*no_worker, wanted, kernels[i]);
+    SetLaunch(options.launch, jobs[i], target, kernels[i]);
     RunnerInput& input = batch.inputs.emplace_back(common);
     input.set_name(sweep.candidates[i].name);
     input.mutable_kernel()->MergeFrom(kernels[i]);

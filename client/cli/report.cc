@@ -1,10 +1,12 @@
 #include "client/cli/report.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <string_view>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -53,6 +55,30 @@ JsonObject MismatchJson(const v1::Mismatch& mismatch) {
       .Add("count", mismatch.count());
 }
 
+JsonObject GpuJson(const v1::GpuUsage& gpu) {
+  JsonObject json;
+  if (gpu.has_registers()) json.Add("registers", gpu.registers());
+  if (gpu.has_shared_bytes()) json.Add("shared_bytes", gpu.shared_bytes());
+  if (gpu.has_local_bytes()) json.Add("local_bytes", gpu.local_bytes());
+  if (gpu.has_spill_bytes()) json.Add("spill_bytes", gpu.spill_bytes());
+  if (gpu.has_sm_clock_mhz()) json.Add("sm_clock_mhz", gpu.sm_clock_mhz());
+  if (gpu.has_memory_clock_mhz()) json.Add("memory_clock_mhz", gpu.memory_clock_mhz());
+  return json.Add("throttled_samples", gpu.throttled_samples())
+      .Add("throttle_reasons", gpu.throttle_reasons());
+}
+
+JsonObject BuildJson(const v1::Build& build) {
+  JsonObject json = JsonObject().Add("compiler", build.compiler()).Add("flags", build.flags());
+  if (build.has_spill_bytes()) json.Add("spill_bytes", build.spill_bytes());
+  return json;
+}
+
+std::vector<std::string> GpuCells(const v1::GpuUsage& gpu) {
+  return {gpu.has_registers() ? absl::StrCat(gpu.registers()) : "-",
+          gpu.has_shared_bytes() ? FormatBytes(gpu.shared_bytes()) : "-",
+          gpu.has_spill_bytes() ? FormatBytes(gpu.spill_bytes()) : "-"};
+}
+
 std::string Indented(std::string_view text, std::string_view prefix, size_t max_lines) {
   text = absl::StripTrailingAsciiWhitespace(text);
   if (text.empty()) return "";
@@ -69,21 +95,36 @@ std::string TimesText(std::span<const v1::RunnerFuture> futures) {
   if (ranked.empty()) return "";
   std::ranges::stable_sort(ranked, {}, [](auto* future) { return future->result().time_s(); });
 
-  Table table({"kernel", ">time", ">spread", ">vs best", "checked", ""});
+  const bool on_gpu =
+      std::ranges::any_of(ranked, [](auto* one) { return one->result().has_gpu(); });
+  std::vector<std::string> headings = {"kernel", ">time", ">spread", ">vs best"};
+  if (on_gpu) headings.insert(headings.end(), {">registers", ">shared", ">spills"});
+  headings.insert(headings.end(), {"checked", ""});
+  Table table(std::move(headings));
+  std::set<std::string> throttle_reasons;
   std::set<std::string> models;
   bool noisy = false;
   const double best = ranked[0]->result().time_s();
   for (const v1::RunnerFuture* future : ranked) {
     const RunnerResult& result = future->result();
-    table.AddRow({future->name(), FormatSeconds(result.time_s()),
-                  result.spread() > 0 ? absl::StrFormat("%.1f%%", 100 * result.spread()) : "-",
-                  best > 0 ? absl::StrFormat("%.2fx", result.time_s() / best) : "-",
-                  result.checked() ? "yes" : "no", result.noisy() ? "noisy" : ""});
+    std::vector<std::string> cells = {
+        future->name(), FormatSeconds(result.time_s()),
+        result.spread() > 0 ? absl::StrFormat("%.1f%%", 100 * result.spread()) : "-",
+        best > 0 ? absl::StrFormat("%.2fx", result.time_s() / best) : "-"};
+    if (on_gpu) std::ranges::move(GpuCells(result.gpu()), std::back_inserter(cells));
+    cells.insert(cells.end(), {result.checked() ? "yes" : "no", result.noisy() ? "noisy" : ""});
+    table.AddRow(std::move(cells));
+    throttle_reasons.insert(result.gpu().throttle_reasons().begin(),
+                            result.gpu().throttle_reasons().end());
     models.insert(result.device_model());
     noisy |= result.noisy();
   }
   return absl::StrCat(
       table.ToString(), "\nMeasured on ", absl::StrJoin(models, " and on "), ".\n",
+      throttle_reasons.empty()
+          ? ""
+          : absl::StrCat("The GPU slowed its clocks (", absl::StrJoin(throttle_reasons, ", "),
+                         "), so samples were taken again.\n"),
       noisy ? "noisy: the machine was too busy for that time to be trusted.\n" : "");
 }
 
@@ -147,9 +188,8 @@ JsonObject ResultJson(const v1::RunnerFuture& future) {
       .Add("output", result.output());
   if (result.has_mismatch()) json.Add("mismatch", MismatchJson(result.mismatch()));
   if (result.has_method()) json.Add("method", MethodJson(result.method()));
-  if (const v1::Build& build = result.build(); !build.compiler().empty()) {
-    json.Add("build", JsonObject().Add("compiler", build.compiler()).Add("flags", build.flags()));
-  }
+  if (result.has_gpu()) json.Add("gpu", GpuJson(result.gpu()));
+  if (!result.build().compiler().empty()) json.Add("build", BuildJson(result.build()));
   if (result.has_comparison()) AddComparison(result.comparison(), json);
   return json;
 }

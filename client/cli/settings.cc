@@ -53,9 +53,10 @@ absl::Status RequirePositiveCounts(const MeasureOptions& options) {
 }
 
 absl::StatusOr<v1::Placement> PlacementOf(const MeasureOptions& options) {
-  KDYNO_RETURN_IF_ERROR(WithContext(Target::Parse(options.target).status(), "--target"));
+  const std::string target = options.target.value_or("llvm");
+  KDYNO_RETURN_IF_ERROR(WithContext(Target::Parse(target).status(), "--target"));
   v1::Placement placement;
-  placement.set_target(ToValidUtf8(options.target));
+  placement.set_target(ToValidUtf8(target));
   placement.set_threads(options.threads.value_or(0));
   for (const std::string& given : options.labels) {
     const std::string label = ToValidUtf8(given);

@@ -91,9 +91,9 @@ absl::StatusOr<Sweep> ExpandSweep(std::span<const std::string> files,
 
   Sweep sweep = {.first_defines = combinations[0]};
   for (const std::filesystem::path file : files) {
-    const bool is_source = KindOfFile(file).value_or(FileKind::kPrebuilt) != FileKind::kPrebuilt;
+    const bool is_swept = KindOfFile(file).value_or(FileKind::kPrebuilt) != FileKind::kPrebuilt;
     const bool name_tells = file.has_filename() && files_by_name[file.filename()].size() == 1;
-    for (const Defines& combination : is_source ? combinations : no_defines) {
+    for (const Defines& combination : is_swept ? combinations : no_defines) {
       std::string name = name_tells ? file.filename() : file;
       for (const std::string& define : combination) absl::StrAppend(&name, " ", define);
       sweep.candidates.push_back({ToValidUtf8(name), {file, combination}});

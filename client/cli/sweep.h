@@ -16,8 +16,8 @@ struct Candidate {
 };
 
 struct Sweep {
-  // File by file. A source has one for each combination, with the last -D changing fastest, and
-  // any other file has one.
+  // File by file. A source has one for each combination, with the last -D changing fastest. So
+  // has device code, whose launch and entry may use them. Any other file has one.
   std::vector<Candidate> candidates;
   // The first value of each -D.
   std::vector<std::string> first_defines;

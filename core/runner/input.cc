@@ -40,7 +40,20 @@ absl::Status ValidateKernel(const v1::Kernel& kernel) {
   for (const v1::Library& library : kernel.libraries()) {
     KDYNO_RETURN_IF_ERROR(RequireDigest("a library's artifact", library.artifact()));
   }
-  return absl::OkStatus();
+  if (!kernel.device_code().empty()) {
+    KDYNO_RETURN_IF_ERROR(RequireDigest("device_code", kernel.device_code()));
+  }
+  if (!kernel.has_launch()) return absl::OkStatus();
+  KDYNO_RETURN_IF_ERROR(Require(!kernel.on_cpu() && kernel.device_code().empty(),
+                                "a launch goes with neither on_cpu nor device_code: drop it"));
+  for (const auto* extents : {&kernel.launch().grid(), &kernel.launch().block()}) {
+    const auto fits = [](int64_t extent) { return extent >= 1 && extent <= INT32_MAX; };
+    KDYNO_RETURN_IF_ERROR(Require(extents->size() <= 3 && std::ranges::all_of(*extents, fits),
+                                  "the launch has the extents ", absl::StrJoin(*extents, ","),
+                                  ": give up to three, each from 1 to ", INT32_MAX));
+  }
+  return RequireWithin("shared_bytes", static_cast<double>(kernel.launch().shared_bytes()),
+                       INT32_MAX);
 }
 
 absl::Status ValidateRange(const v1::Range& range, Dtype dtype) {
@@ -143,6 +156,9 @@ absl::Status ValidateInput(const RunnerInput& input) {
   // What failed to build has no artifact to name.
   if (input.kernel().build().error().empty()) {
     KDYNO_RETURN_IF_ERROR(WithContext(ValidateKernel(input.kernel()), "kernel"));
+    KDYNO_RETURN_IF_ERROR(
+        Require(!input.kernel().on_cpu(),
+                "on_cpu is for a reference: to measure on a CPU, give an llvm target"));
   }
   for (int i = 0; i < input.arguments_size(); ++i) {
     KDYNO_RETURN_IF_ERROR(
@@ -170,6 +186,7 @@ std::vector<ArtifactUse> ArtifactsOf(const RunnerInput& input) {
   };
   for (const v1::Kernel* kernel : {&input.kernel(), &input.check().reference()}) {
     add(kernel->artifact(), std::nullopt);
+    add(kernel->device_code(), std::nullopt);
     for (const v1::Library& library : kernel->libraries()) add(library.artifact(), std::nullopt);
   }
   for (const v1::Argument& argument : input.arguments()) {

@@ -174,7 +174,8 @@ Target CompleteTarget(const Target& wanted, const Target& offered) {
     DropAbsentFeatures(options, offered.options());
   }
   options["kind"] = wanted.kind().name;
-  if (wanted.host()) options["host"] = wanted.host()->ToJson();
+  if (const Target* host = wanted.host() ? wanted.host() : offered.host())
+    options["host"] = host->ToJson();
   return Target::Create(std::move(options)).value_or(wanted);
 }
 

@@ -11,6 +11,8 @@
 #include "core/base/status_macros.h"
 #include "core/runner/input.h"
 #include "core/runner/result.h"
+#include "core/target/launch.h"
+#include "core/target/routing.h"
 #include "server/queue/canonical_bytes.h"
 #include "server/queue/ids.h"
 
@@ -56,6 +58,14 @@ absl::Status CheckArtifacts(const RunnerInput& input, ArtifactStore& artifacts) 
   return absl::OkStatus();
 }
 
+absl::Status CheckLaunches(const RunnerInput& input) {
+  const v1::Kernel& reference = input.check().reference();
+  if (!input.kernel().has_launch() && !reference.has_launch()) return absl::OkStatus();
+  KDYNO_ASSIGN_OR_RETURN(const Demand demand, ResolvePlacement(input.placement()));
+  KDYNO_RETURN_IF_ERROR(CheckLaunch(input.kernel().launch(), demand.target));
+  return WithContext(CheckLaunch(reference.launch(), demand.target), "reference");
+}
+
 std::string DigestOfInputs(const std::vector<RunnerInput>& inputs) {
   Digester digester;
   for (const RunnerInput& input : inputs) {
@@ -87,7 +97,10 @@ absl::StatusOr<Submission> AdmitValid(std::vector<RunnerInput> inputs, const Art
 
   KDYNO_RETURN_IF_ERROR(ForEachInput(inputs, [&](int position, const RunnerInput& input) {
     const v1::Build& build = input.kernel().build();
-    if (build.error().empty()) return submission.batch->Add(position, input);
+    if (build.error().empty()) {
+      KDYNO_RETURN_IF_ERROR(CheckLaunches(input));
+      return submission.batch->Add(position, input);
+    }
     RunnerResult& result = submission.unbuilt[position];
     result = FailedResult(build.no_worker() ? v1::STATUS_NO_WORKER : v1::STATUS_BUILD_ERROR,
                           build.error());

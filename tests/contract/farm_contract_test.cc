@@ -18,8 +18,8 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "client/farm.h"
-#include "client/process.h"
 #include "core/base/file.h"
+#include "core/base/process.h"
 #include "core/base/unique_fd.h"
 #include "core/runner/runner_contract.h"
 

@@ -9,7 +9,7 @@ from kdyno._errors import Error, FarmError, InputError
 from kdyno._farm import Farm, connect
 from kdyno._future import Future
 from kdyno._inputs import In, InOut, Input, Out, Scalar, Source
-from kdyno._results import Build, Comparison, Method, Mismatch, Result, Worker
+from kdyno._results import Build, Comparison, GpuUsage, Method, Mismatch, Result, Worker
 
 __all__ = [
     "Build",
@@ -18,6 +18,7 @@ __all__ = [
     "Farm",
     "FarmError",
     "Future",
+    "GpuUsage",
     "In",
     "InOut",
     "Input",

@@ -14,8 +14,9 @@ from kdyno._inputs import Argument, File, In, InOut, Input, Out, Scalar, Source,
 # Fields of Input whose flag has the same name.
 _VALUES = (
     *("entry", "cc", "reference_entry", "rtol", "atol", "threads", "memory"),
-    *("number", "repeat", "min_repeat_ms", "alloc_repeat"),
+    *("number", "repeat", "min_repeat_ms", "alloc_repeat", "shared", "reference_shared"),
 )
+_EXTENTS = ("grid", "block", "reference_grid", "reference_block")
 _DURATIONS = ("timeout", "queue_timeout", "build_timeout")
 _SWITCHES = ("check_peers", "flush_cache", "cold")
 
@@ -67,6 +68,9 @@ class Speller:
             if (value := getattr(one, name)) is not None:
                 unit = "s" if name in _DURATIONS and not isinstance(value, str) else ""
                 yield f"{_flag(name)}={value}{unit}"
+        for name in _EXTENTS:
+            if (value := getattr(one, name)) is not None:
+                yield f"{_flag(name)}={','.join(define_values(value))}"
         yield from (_flag(name) for name in _SWITCHES if getattr(one, name))
 
     def _argument(self, argument: Argument) -> Iterator[str]:

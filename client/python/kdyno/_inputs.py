@@ -53,6 +53,8 @@ class Scalar:
 
 
 Argument: TypeAlias = In | Out | InOut | Scalar
+# X, or X, Y and Z. A string may use the names of the defines, as "4096/TILE" does.
+Extents: TypeAlias = int | str | Sequence[int | str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,9 @@ class Input:
     arguments: Sequence[Argument] = ()
     _: KW_ONLY
     entry: str | None = None
+    grid: Extents | None = None
+    block: Extents | None = None
+    shared: int | str | None = None
 
     # -D. A list of values gives one candidate for each combination.
     defines: Mapping[str, object] = field(default_factory=dict)
@@ -77,6 +82,9 @@ class Input:
 
     reference: File | Source | None = None
     reference_entry: str | None = None
+    reference_grid: Extents | None = None
+    reference_block: Extents | None = None
+    reference_shared: int | str | None = None
     check_peers: bool = False
     rtol: float | None = None
     atol: float | None = None

@@ -38,6 +38,21 @@ class Build:
 
     compiler: str
     flags: tuple[str, ...]
+    spill_bytes: int | None  # Of a CUDA kernel.
+
+
+@dataclass(frozen=True)
+class GpuUsage:
+    """What a kernel used of a GPU, and that GPU's state. None is for what is not known."""
+
+    registers: int | None  # For each thread.
+    shared_bytes: int | None  # For each block, static and dynamic.
+    local_bytes: int | None  # For each thread.
+    spill_bytes: int | None
+    sm_clock_mhz: int | None
+    memory_clock_mhz: int | None
+    throttled_samples: int  # They were taken again.
+    throttle_reasons: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -56,6 +71,7 @@ class Result:
     mismatch: Mismatch | None
     output: str  # The start of what the kernel printed.
     method: Method | None
+    gpu: GpuUsage | None
     build: Build | None
     worker: str
     target: dict[str, Any] | None  # The worker's.
@@ -111,6 +127,7 @@ def read_result(future: runner_pb2.RunnerFuture) -> Result:
         time_s=result.time_s if result.status == result_pb2.STATUS_OK else None,
         mismatch=_part(Mismatch, result, "mismatch"),
         method=_part(Method, result, "method"),
+        gpu=_part(GpuUsage, result, "gpu"),
         build=_part(Build, result, "build") if result.build.compiler else None,
         target=json.loads(result.target) if result.target else None,
     )
@@ -147,5 +164,8 @@ def _copy(kind: type[_T], source: Any, /, **given: object) -> _T:
     """Makes the dataclass `kind` from `given`, and otherwise from the like-named proto fields."""
     for name in kind.__annotations__.keys() - given.keys():
         value = getattr(source, name)
-        given[name] = value if isinstance(value, str | int | float) else tuple(value)
+        if source.DESCRIPTOR.fields_by_name[name].has_presence and not source.HasField(name):
+            given[name] = None
+        else:
+            given[name] = value if isinstance(value, str | int | float) else tuple(value)
     return kind(**given)
