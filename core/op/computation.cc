@@ -21,7 +21,7 @@ int64_t Tensor::elements() const {
 }
 
 Tensor Stage::tensor() const {
-  Tensor tensor{name, value.dtype()};
+  Tensor tensor{name, value.dtype(), {}};
   for (const Var& axis : axes) tensor.shape.push_back(axis.extent);
   return tensor;
 }
