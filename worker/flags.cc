@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/cpus.h"
 #include "core/base/status_macros.h"
@@ -39,6 +40,18 @@ absl::StatusOr<std::map<std::string, std::string>> ParseLabels(
   return labels;
 }
 
+absl::Status ParseDevice(std::string_view name, WorkerFlags& flags) {
+  if (name == "cpu") return absl::OkStatus();
+  flags.device = DeviceKind::kCuda;
+  if (name == "cuda") return absl::OkStatus();
+  if (name.starts_with("cuda:") && absl::SimpleAtoi(name.substr(5), &flags.gpu.emplace()) &&
+      flags.gpu >= 0)
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("--device: this release has no device '", name,
+                   "': use cpu, cuda:N for one GPU, or cuda for all"));
+}
+
 absl::Status ResolvePaths(std::vector<std::filesystem::path>& paths) {
   for (std::filesystem::path& path : paths) {
     std::error_code error;
@@ -68,7 +81,9 @@ absl::StatusOr<WorkerFlags> ParseWorkerFlags(std::vector<std::string> arguments)
       ->envname("KDYNO_COORDINATOR");
   app.add_option("--data", flags.data, "Default: $KDYNO_DATA, else kdyno in the XDG data folder")
       ->type_name("DIR");
-  app.add_option("--device", device, "What to measure on")->type_name("NAME")->default_str(device);
+  app.add_option("--device", device, "What to measure on: cpu, cuda:N for one GPU, or cuda for all")
+      ->type_name("NAME")
+      ->default_str(device);
   const CLI::Option* cpus_option =
       app.add_option("--cpus", cpus, "The CPUs to time on, like 0-3,8. Default: one per core")
           ->type_name("LIST");
@@ -96,11 +111,11 @@ absl::StatusOr<WorkerFlags> ParseWorkerFlags(std::vector<std::string> arguments)
     return absl::InvalidArgumentError(absl::StrCat(error.what(), "; see `kdyno worker --help`"));
   }
 
-  if (device != "cpu") {
-    return absl::InvalidArgumentError(
-        absl::StrCat("--device: this release has no device '", device, "': use cpu"));
-  }
+  KDYNO_RETURN_IF_ERROR(ParseDevice(device, flags));
   if (cpus_option->count() > 0) {
+    if (flags.device != DeviceKind::kCpu)
+      return absl::InvalidArgumentError(
+          "--cpus is for --device cpu: confine a GPU worker with taskset");
     KDYNO_ASSIGN_OR_RETURN(flags.cpus, ParseCpus(cpus));
   }
   const absl::StatusOr<int64_t> cache_bytes = ParseBytes(cache_size);
@@ -108,6 +123,7 @@ absl::StatusOr<WorkerFlags> ParseWorkerFlags(std::vector<std::string> arguments)
   flags.cache_bytes = *cache_bytes;
   KDYNO_ASSIGN_OR_RETURN(flags.labels, ParseLabels(labels));
   KDYNO_RETURN_IF_ERROR(ResolvePaths(flags.readable_paths));
+  flags.is_named = !flags.name.empty();
   flags.name = ToValidUtf8(flags.name.empty() ? HostName() : flags.name);
   flags.allow_unconfined |= flags.embedded;
   return flags;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,12 +13,17 @@
 
 namespace kdyno {
 
+enum class DeviceKind : uint8_t { kCpu, kCuda };
+
 struct WorkerFlags {
   std::string help;         // If set, print it and do nothing else.
   std::string coordinator;  // Empty for that of the data folder.
   std::string data;
   std::string name;
+  bool is_named = false;  // Otherwise the name is the machine's.
   std::map<std::string, std::string> labels;
+  DeviceKind device = DeviceKind::kCpu;
+  std::optional<int> gpu;  // If unset, all of them.
   std::vector<int> cpus;
   std::vector<std::filesystem::path> readable_paths;  // Canonical.
   int64_t cache_bytes = 0;

@@ -1,12 +1,14 @@
-// kdyno-worker: joins a device to a coordinator.
+// kdyno-worker: joins devices to a coordinator.
 #include <pthread.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <future>
 #include <stop_token>
 #include <string>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
@@ -21,6 +23,8 @@
 #include "worker/agent/grpc_connection.h"
 #include "worker/agent/worker_folder.h"
 #include "worker/cpu/cpu_device.h"
+#include "worker/cuda/cuda_device.h"
+#include "worker/cuda/gpu.h"
 #include "worker/flags.h"
 
 namespace kdyno {
@@ -83,6 +87,60 @@ std::stop_token StopOnSignals() {
   return source.get_token();
 }
 
+// A device, which the coordinator sees as a worker of its own.
+struct Station {
+  std::string name;
+  WorkerFolder folder;
+  std::unique_ptr<Device> device;
+};
+
+// On the CPU, unless there is a `gpu`.
+absl::StatusOr<Station> OpenStation(const WorkerFlags& flags, const std::filesystem::path& data,
+                                    const Gpu* gpu) {
+  KDYNO_ASSIGN_OR_RETURN(WorkerFolder folder, WorkerFolder::Create(data));
+  KDYNO_ASSIGN_OR_RETURN(const std::filesystem::path zygote, SiblingProgram("kdyno-zygote"));
+  const DeviceOptions options = {.zygote_program = zygote,
+                                 .artifact_folder = folder.artifacts(),
+                                 .scratch_folder = folder.scratch(),
+                                 .readable_paths = flags.readable_paths,
+                                 .allow_unconfined = flags.allow_unconfined};
+  KDYNO_ASSIGN_OR_RETURN(
+      std::unique_ptr<Device> device,
+      gpu != nullptr ? CreateCudaDevice(*gpu, options) : CreateCpuDevice(options, flags.cpus));
+  const bool needs_suffix = gpu != nullptr && !(flags.gpu && flags.is_named);
+  return Station{needs_suffix ? absl::StrCat(flags.name, "-cuda", gpu->ordinal) : flags.name,
+                 std::move(folder), std::move(device)};
+}
+
+// Of several GPUs, it takes those that it can.
+absl::StatusOr<std::vector<Station>> OpenStations(const WorkerFlags& flags,
+                                                  const std::filesystem::path& data) {
+  std::vector<Station> stations;
+  if (flags.device == DeviceKind::kCpu) {
+    KDYNO_ASSIGN_OR_RETURN(Station station, OpenStation(flags, data, nullptr));
+    stations.push_back(std::move(station));
+    return stations;
+  }
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<Gpu> gpus, FindGpus(flags.gpu));
+  std::vector<std::future<absl::StatusOr<Station>>> openings;
+  openings.reserve(gpus.size());
+  for (const Gpu& gpu : gpus)
+    openings.push_back(std::async(std::launch::async, OpenStation, flags, data, &gpu));
+  for (size_t i = 0; i < gpus.size(); ++i) {
+    absl::StatusOr<Station> station = openings[i].get();
+    const absl::Status status =
+        WithContext(station.status(), absl::StrCat("cuda:", gpus[i].ordinal));
+    if (status.ok()) {
+      stations.push_back(*std::move(station));
+    } else if (stations.empty() && i + 1 == gpus.size()) {
+      return status;
+    } else {
+      Log(status.message());
+    }
+  }
+  return stations;
+}
+
 absl::Status Main(std::vector<std::string> arguments) {
   KDYNO_ASSIGN_OR_RETURN(WorkerFlags flags, ParseWorkerFlags(std::move(arguments)));
   if (!flags.help.empty()) return WriteAll(STDOUT_FILENO, flags.help);
@@ -94,23 +152,22 @@ absl::Status Main(std::vector<std::string> arguments) {
     flags.coordinator = "unix:" + socket.native();
   }
   AgentOptions options = {
-      .name = flags.name,
       .labels = flags.labels,
       .report = [&](AgentEvent event, const std::string& detail) { Report(flags, event, detail); },
   };
   KDYNO_ASSIGN_OR_RETURN(options.dial, GrpcDialer(flags.coordinator));
 
-  KDYNO_ASSIGN_OR_RETURN(const WorkerFolder folder, WorkerFolder::Create(data));
-  KDYNO_ASSIGN_OR_RETURN(const std::filesystem::path zygote, SiblingProgram("kdyno-zygote"));
-  KDYNO_ASSIGN_OR_RETURN(const std::unique_ptr<Device> device,
-                         CreateCpuDevice({.zygote_program = zygote,
-                                          .artifact_folder = folder.artifacts(),
-                                          .scratch_folder = folder.scratch(),
-                                          .cpus = flags.cpus,
-                                          .readable_paths = flags.readable_paths,
-                                          .allow_unconfined = flags.allow_unconfined}));
-  ArtifactCache cache(folder.artifacts(), flags.cache_bytes);
-  RunAgent(options, *device, cache, stop);
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<Station> stations, OpenStations(flags, data));
+  std::vector<std::jthread> agents;
+  agents.reserve(stations.size());
+  for (const Station& station : stations) {
+    options.name = station.name;
+    agents.emplace_back([&, options] {
+      ArtifactCache cache(station.folder.artifacts(), flags.cache_bytes / std::ssize(stations));
+      RunAgent(options, *station.device, cache, stop);
+    });
+  }
+  agents.clear();
   return absl::OkStatus();
 }
 

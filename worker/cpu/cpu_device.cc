@@ -29,11 +29,11 @@ int ThreadsOf(std::span<const RunnerInput> group) {
 
 class CpuDevice final : public Device {
  public:
-  CpuDevice(CpuDeviceOptions options, std::vector<int> cpus, std::unique_ptr<Zygote> zygote,
+  CpuDevice(DeviceOptions options, std::vector<int> cpus, int slots, std::unique_ptr<Zygote> zygote,
             bool sandboxed)
       : options_(std::move(options)),
         cpus_(std::move(cpus)),
-        slots_(std::max<int>(1, std::ssize(cpus_) - (options_.cpus.empty() ? 1 : 0))),
+        slots_(slots),
         zygote_(std::move(zygote)),
         sandboxed_(sandboxed),
         fixtures_(options_.tensor_cache_bytes),
@@ -86,7 +86,7 @@ class CpuDevice final : public Device {
     return results;
   }
 
-  const CpuDeviceOptions options_;
+  const DeviceOptions options_;
   const std::vector<int> cpus_;
   const int slots_;
   const int64_t memory_bytes_ = UsableMemoryBytes();
@@ -98,16 +98,19 @@ class CpuDevice final : public Device {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Device>> CreateCpuDevice(CpuDeviceOptions options) {
-  KDYNO_ASSIGN_OR_RETURN(std::vector<int> cpus, ChooseCpus(options.cpus));
-  KDYNO_ASSIGN_OR_RETURN(std::unique_ptr<Zygote> zygote,
-                         Zygote::Start(options.zygote_program, options.readable_paths));
+absl::StatusOr<std::unique_ptr<Device>> CreateCpuDevice(DeviceOptions options,
+                                                        const std::vector<int>& cpus) {
+  KDYNO_ASSIGN_OR_RETURN(std::vector<int> chosen, ChooseCpus(cpus));
+  const int slots = std::max<int>(1, std::ssize(chosen) - (cpus.empty() ? 1 : 0));
+  KDYNO_ASSIGN_OR_RETURN(
+      std::unique_ptr<Zygote> zygote,
+      Zygote::Start(options.zygote_program, {.readable_paths = options.readable_paths}));
   KDYNO_ASSIGN_OR_RETURN(const bool sandboxed,
                          CheckProtections(zygote->protections(), options.allow_unconfined));
   options.artifact_folder = std::filesystem::absolute(options.artifact_folder);
   options.scratch_folder = std::filesystem::absolute(options.scratch_folder);
-  return std::make_unique<CpuDevice>(std::move(options), std::move(cpus), std::move(zygote),
-                                     sandboxed);
+  return std::make_unique<CpuDevice>(std::move(options), std::move(chosen), slots,
+                                     std::move(zygote), sandboxed);
 }
 
 }  // namespace kdyno

@@ -17,7 +17,7 @@ class CpuFixture : public RunnerFixture {
     device_ = *CreateCpuDevice(Options());
   }
 
-  CpuDeviceOptions Options() const {
+  DeviceOptions Options() const {
     return {.zygote_program = "worker/sandbox/kdyno-zygote",
             .artifact_folder = artifacts_.path(),
             .scratch_folder = scratch_.path(),
@@ -57,10 +57,8 @@ TEST(CpuDevice, ItsOwnFailureIsAnErrorAndNoVerdict) {
 
 TEST(CpuDevice, RefusesOptionsThatThisMachineCannotMeet) {
   const CpuFixture fixture;
-  CpuDeviceOptions options = fixture.Options();
-  options.cpus = {1000};
-  EXPECT_THAT(CreateCpuDevice(options), FailsWith("CPU 1000"));
-  options = fixture.Options();
+  DeviceOptions options = fixture.Options();
+  EXPECT_THAT(CreateCpuDevice(options, {1000}), FailsWith("CPU 1000"));
   options.readable_paths = {"no/such/folder"};
   EXPECT_THAT(CreateCpuDevice(options), FailsWith("--allow-read no/such/folder"));
 }

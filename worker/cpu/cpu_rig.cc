@@ -92,7 +92,7 @@ absl::StatusOr<std::unique_ptr<LoadedKernel>> CpuRig::Load(const RunnerInput& in
   KDYNO_RETURN_IF_ERROR(
       PlaceKernel(input.kernel(), host_.artifact_folder, sandbox->folder(), Placing::kLink, block));
   KDYNO_RETURN_IF_ERROR(sandbox->Fork(bench.arena().fd()));
-  KDYNO_RETURN_IF_ERROR(sandbox->AwaitSetUp());
+  KDYNO_RETURN_IF_ERROR(sandbox->AwaitSetUp().status());
 
   Sandbox::Terms terms =
       Sandbox::Terms::For(input, std::move(options.cancelled), options.notes->output);

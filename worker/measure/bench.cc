@@ -1,6 +1,7 @@
 #include "worker/measure/bench.h"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -11,6 +12,14 @@
 #include "worker/sandbox/protocol.h"
 
 namespace kdyno {
+namespace {
+
+uint64_t NextSerial() {
+  static std::atomic<uint64_t> last = 0;
+  return ++last;
+}
+
+}  // namespace
 
 absl::StatusOr<std::shared_ptr<Bench>> Bench::Create(std::vector<TensorSpec> tensors) {
   KDYNO_ASSIGN_OR_RETURN(std::unique_ptr<Arena> arena, Arena::Create(tensors));
@@ -18,7 +27,7 @@ absl::StatusOr<std::shared_ptr<Bench>> Bench::Create(std::vector<TensorSpec> ten
 }
 
 Bench::Bench(std::vector<TensorSpec> tensors, std::unique_ptr<Arena> arena)
-    : tensors_(std::move(tensors)), arena_(std::move(arena)) {}
+    : serial_(NextSerial()), tensors_(std::move(tensors)), arena_(std::move(arena)) {}
 
 std::optional<Poison> Bench::PoisonOf(size_t tensor) const {
   if (tensors_[tensor].readable()) return std::nullopt;

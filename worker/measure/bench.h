@@ -29,7 +29,8 @@ class Bench {
   static absl::StatusOr<std::shared_ptr<Bench>> Create(std::vector<TensorSpec> tensors);
 
   const Arena& arena() const { return *arena_; }
-  Arena& arena() { return *arena_; }
+  // Never 0, and no other bench of this process ever has it.
+  uint64_t serial() const { return serial_; }
 
   // Copies the inputs in, and poisons the outputs. `inputs` must last until the next Stage.
   void Stage(const TensorValues& inputs, uint64_t poison_round);
@@ -64,6 +65,7 @@ class Bench {
 
   std::optional<Poison> PoisonOf(size_t tensor) const;
 
+  const uint64_t serial_;
   const std::vector<TensorSpec> tensors_;
   const std::unique_ptr<Arena> arena_;
   const TensorValues* staged_ = nullptr;

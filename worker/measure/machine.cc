@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "core/base/cpus.h"
 #include "core/base/file.h"
+#include "core/base/status_macros.h"
 
 namespace kdyno {
 
@@ -39,6 +40,15 @@ int64_t UsableMemoryBytes() {
   return bytes;
 }
 
+absl::Status AllowUnconfined(const std::string& cause, bool allowed) {
+  if (!allowed) {
+    return absl::FailedPreconditionError(
+        cause + ". If you trust everybody who can reach the coordinator, pass --allow-unconfined");
+  }
+  std::fprintf(stderr, "warning: %s\n", cause.c_str());
+  return absl::OkStatus();
+}
+
 absl::StatusOr<bool> CheckProtections(const Protections& protections, bool allow_unconfined) {
   std::vector<std::string> gaps;
   if (!protections.landlock) {
@@ -49,12 +59,8 @@ absl::StatusOr<bool> CheckProtections(const Protections& protections, bool allow
   if (!protections.seccomp)
     gaps.emplace_back("seccomp filters, so kernels can use the network and start processes");
   if (gaps.empty()) return true;
-  const std::string lack = absl::StrCat("this host lacks ", absl::StrJoin(gaps, "; and it lacks "));
-  if (!allow_unconfined) {
-    return absl::FailedPreconditionError(
-        lack + ". If you trust everybody who can reach the coordinator, pass --allow-unconfined");
-  }
-  std::fprintf(stderr, "warning: %s\n", lack.c_str());
+  KDYNO_RETURN_IF_ERROR(AllowUnconfined("this host lacks " + absl::StrJoin(gaps, "; and it lacks "),
+                                        allow_unconfined));
   return false;
 }
 

@@ -3,6 +3,7 @@
 #define KDYNO_WORKER_MEASURE_MACHINE_H_
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -11,14 +12,17 @@
 
 namespace kdyno {
 
-// The CPUs to time on, in order of preference, for CpuDeviceOptions::cpus.
+// The CPUs to time on, in order of preference, as CreateCpuDevice takes them.
 absl::StatusOr<std::vector<int>> ChooseCpus(std::vector<int> requested);
 
 // The machine's memory, or its control group's limit if that is lower.
 int64_t UsableMemoryBytes();
 
-// Whether kernels are fully confined. If not, it says what is missing and what kernels could then
-// do: in a warning where that is allowed, and otherwise in an error.
+// Reports what keeps kernels from being confined: in a warning if that is `allowed`, and otherwise
+// in an error.
+absl::Status AllowUnconfined(const std::string& cause, bool allowed);
+
+// Whether kernels are fully confined. If not, it says what is missing and what they could then do.
 absl::StatusOr<bool> CheckProtections(const Protections& protections, bool allow_unconfined);
 
 }  // namespace kdyno

@@ -16,12 +16,6 @@ namespace {
 constexpr size_t kCacheLine = 64;
 constexpr size_t kLeastRedZone = 4 * kCacheLine;
 
-// Around an input it reads as NaN, so that a value read from there spoils the result. Around an
-// output it is tiny, so that adding to it shows, and differs by tensor, so that copying does.
-char PaintFor(const TensorSpec& tensor) {
-  return static_cast<char>(tensor.writable() ? 0x11 + tensor.argument % 16 : 0xff);
-}
-
 bool IsAll(std::string_view bytes, char paint) {
   return bytes[0] == paint && bytes.substr(1) == bytes.substr(0, bytes.size() - 1);
 }
@@ -48,7 +42,8 @@ absl::StatusOr<std::unique_ptr<Arena>> Arena::Create(std::span<const TensorSpec>
     // Staggered, since tensors at equal offsets in their pages compete for the same cache sets.
     const size_t front = kLeastRedZone + placed.size() % 8 * 7 * kCacheLine;
     const size_t region = (front + tensor.bytes() + kLeastRedZone + page - 1) / page * page;
-    placed.push_back({{size, region, front, tensor.bytes()}, PaintFor(tensor)});
+    placed.push_back({{size, region, front, tensor.bytes()},
+                      static_cast<char>(RedZonePaint(tensor.writable(), tensor.argument))});
     size += region;
   }
   KDYNO_ASSIGN_OR_RETURN(Mapping memory, Mapping::CreateShared(size));

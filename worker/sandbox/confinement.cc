@@ -23,11 +23,13 @@ absl::Status Check(int64_t result, std::string_view what) {
   return result == 0 ? absl::OkStatus() : absl::ErrnoToStatus(errno, what);
 }
 
-absl::Status LimitResources() {
+absl::Status LimitResources(SandboxProfile profile) {
+  // NVIDIA's driver opens its devices many times over.
+  const rlim_t descriptors = profile == SandboxProfile::kCuda ? 4096 : 256;
   // Memory, threads and time have no limit that would name its cause, so the agent watches those.
-  constexpr std::pair<int, rlim_t> kLimits[] = {
-      {RLIMIT_CORE, 0}, {RLIMIT_NOFILE, 256}, {RLIMIT_FSIZE, rlim_t{256} << 20}};
-  for (const auto& [resource, most] : kLimits) {
+  const std::pair<int, rlim_t> limits[] = {
+      {RLIMIT_CORE, 0}, {RLIMIT_NOFILE, descriptors}, {RLIMIT_FSIZE, rlim_t{256} << 20}};
+  for (const auto& [resource, most] : limits) {
     rlimit limit;
     KDYNO_RETURN_IF_ERROR(Check(getrlimit(resource, &limit), "cannot read a resource limit"));
     limit.rlim_cur = limit.rlim_max = std::min(most, limit.rlim_max);
@@ -63,21 +65,27 @@ void CloseAbove(int highest_fd_to_keep) {
 
 }  // namespace
 
-absl::StatusOr<Confinement> Confinement::Prepare(std::span<const std::string> readable_paths) {
-  KDYNO_ASSIGN_OR_RETURN(SystemCallFilter system_calls, SystemCallFilter::Compile());
-  return Confinement(FileAccess(readable_paths), std::move(system_calls));
+absl::StatusOr<Confinement> Confinement::Prepare(SandboxProfile profile,
+                                                 std::span<const std::string> readable_paths) {
+  KDYNO_ASSIGN_OR_RETURN(SystemCallFilter system_calls, SystemCallFilter::Compile(profile));
+  return Confinement(profile, FileAccess(profile, readable_paths), std::move(system_calls));
 }
 
-Confinement::Confinement(FileAccess files, SystemCallFilter system_calls)
-    : files_(std::move(files)),
+Confinement::Confinement(SandboxProfile profile, FileAccess files, SystemCallFilter system_calls)
+    : profile_(profile),
+      files_(std::move(files)),
       system_calls_(std::move(system_calls)),
       protections_{.landlock = files_.available(), .seccomp = SystemCallFilter::Available()} {}
 
-absl::Status Confinement::Enter(const SharedBlock& block, int highest_fd_to_keep) const {
+absl::Status Confinement::MoveIn(const SharedBlock& block) {
   const std::string scratch_folder(block.scratch_folder.view());
   KDYNO_RETURN_IF_ERROR(Check(chdir(scratch_folder.c_str()), "cannot enter the scratch folder"));
   SetEnvironment(scratch_folder, CPU_COUNT(&block.cpus));
-  KDYNO_RETURN_IF_ERROR(LimitResources());
+  return absl::OkStatus();
+}
+
+absl::Status Confinement::LimitFiles(const SharedBlock& block, int highest_fd_to_keep) const {
+  KDYNO_RETURN_IF_ERROR(LimitResources(profile_));
   KDYNO_RETURN_IF_ERROR(DropPrivileges());
   if (protections_.landlock) {
     std::vector<std::string> artifacts = {kKernelLink};
@@ -86,6 +94,10 @@ absl::Status Confinement::Enter(const SharedBlock& block, int highest_fd_to_keep
     KDYNO_RETURN_IF_ERROR(files_.Enforce(artifacts));
   }
   CloseAbove(highest_fd_to_keep);
+  return absl::OkStatus();
+}
+
+absl::Status Confinement::LimitSystemCalls() const {
   return protections_.seccomp ? system_calls_.Enforce() : absl::OkStatus();
 }
 

@@ -15,17 +15,22 @@ namespace kdyno {
 // All that stands between a kernel and its host. The zygote prepares it, and each sandbox enters.
 class Confinement {
  public:
-  static absl::StatusOr<Confinement> Prepare(std::span<const std::string> readable_paths);
+  static absl::StatusOr<Confinement> Prepare(SandboxProfile profile,
+                                             std::span<const std::string> readable_paths);
 
   // What is missing here is skipped. The agent decides whether that will do.
   const Protections& protections() const { return protections_; }
 
-  // For a process with one thread. It closes every descriptor above `highest_fd_to_keep`.
-  absl::Status Enter(const SharedBlock& block, int highest_fd_to_keep) const;
+  // A sandbox takes these three steps in turn, the first two while it has one thread.
+  static absl::Status MoveIn(const SharedBlock& block);
+  // It also limits resources, drops privileges, and closes descriptors above `highest_fd_to_keep`.
+  absl::Status LimitFiles(const SharedBlock& block, int highest_fd_to_keep) const;
+  absl::Status LimitSystemCalls() const;
 
  private:
-  Confinement(FileAccess files, SystemCallFilter system_calls);
+  Confinement(SandboxProfile profile, FileAccess files, SystemCallFilter system_calls);
 
+  SandboxProfile profile_;
   FileAccess files_;
   SystemCallFilter system_calls_;
   Protections protections_;

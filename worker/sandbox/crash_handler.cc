@@ -73,9 +73,11 @@ void NameFunctions(uintptr_t instruction) {
 void OnFatalSignal(int signal, siginfo_t* info, void* state) {
   const Fault fault = FaultOf(*static_cast<ucontext_t*>(state));
   const auto* address = static_cast<const char*>(info->si_addr);
+  GuardedArguments* const arguments = context.arguments;
   const bool has_address =
       signal == SIGSEGV && (info->si_code == SEGV_MAPERR || info->si_code == SEGV_ACCERR);
-  if (has_address && fault.is_write && context.arguments->NoteStore(address)) return;
+  if (has_address && fault.is_write && arguments != nullptr && arguments->NoteStore(address))
+    return;
 
   // Of several threads that fault, the first reports.
   while (reporting.test_and_set()) pause();
@@ -84,7 +86,8 @@ void OnFatalSignal(int signal, siginfo_t* info, void* state) {
   report.system_call = signal == SIGSYS ? info->si_syscall : 0;
   report.has_address = has_address;
   if (has_address) {
-    const std::optional<GuardedArguments::GuardHit> hit = context.arguments->FindGuard(address);
+    const std::optional<GuardedArguments::GuardHit> hit =
+        arguments != nullptr ? arguments->FindGuard(address) : std::nullopt;
     const std::span<const char> guard = context.stack_guard;
     report.is_write = fault.is_write;
     report.is_stack_overflow = address >= guard.data() && address < guard.data() + guard.size();

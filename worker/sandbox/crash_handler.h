@@ -12,7 +12,7 @@ namespace kdyno {
 // What the handler consults. All of it must last as long as the process.
 struct CrashContext {
   CrashReport* report;
-  GuardedArguments* arguments;
+  GuardedArguments* arguments;  // Null if the tensors are not in this process.
   const Symbols* symbols;
   std::span<const char> stack_guard;
 };

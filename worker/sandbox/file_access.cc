@@ -53,8 +53,8 @@ std::string OwnLibraryFolder() {
 
 }  // namespace
 
-FileAccess::FileAccess(std::span<const std::string> readable_paths)
-    : abi_(static_cast<int>(syscall(kCreateRuleset, nullptr, 0, kQueryAbi))) {
+FileAccess::FileAccess(SandboxProfile profile, std::span<const std::string> readable_paths)
+    : profile_(profile), abi_(static_cast<int>(syscall(kCreateRuleset, nullptr, 0, kQueryAbi))) {
   for (const char* path :
        {"/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/local/lib64",
         "/etc/ld.so.cache", "/sys/devices/system/cpu", "/sys/devices/system/node", "/proc/cpuinfo",
@@ -64,6 +64,25 @@ FileAccess::FileAccess(std::span<const std::string> readable_paths)
   AddRule(OwnLibraryFolder(), kReadFile, rules_);
   AddRule("/dev/null", kRightsOfFiles, rules_);
   for (const std::string& path : readable_paths) AddRule(path, kRead, rules_);
+  if (profile == SandboxProfile::kCuda) AddCudaRules();
+}
+
+// The driver manages without a file that is missing, but fails on one that it may not open.
+void FileAccess::AddCudaRules() {
+  for (const char* path :
+       {"/sys", "/proc/driver", "/proc/sys", "/proc/bus/pci", "/proc/devices", "/proc/modules",
+        "/proc/filesystems", "/proc/stat", "/proc/version", "/proc/zoneinfo", "/dev/random",
+        "/etc/nvidia", "/etc/localtime", "/usr/share/nvidia"}) {
+    AddRule(path, kRead, rules_);
+  }
+  AddRule("/dev/zero", kRightsOfFiles, rules_);
+  std::error_code error;
+  for (const auto& device : std::filesystem::directory_iterator("/dev", error)) {
+    const std::string name = device.path().filename();
+    // The last is how WSL reaches a GPU.
+    if (name.starts_with("nvidia") || name == "dxg")
+      AddRule(device.path(), kRead | kRightsOfFiles, rules_);
+  }
 }
 
 void FileAccess::AddRule(const std::string& path, uint64_t rights, std::vector<Rule>& rules) {
@@ -77,6 +96,8 @@ absl::Status FileAccess::Enforce(std::span<const std::string> files) const {
   std::vector<Rule> own;
   AddRule(".", kScratch, own);
   AddRule("/proc/self", kRead, own);  // Runtimes find their stack's bounds there.
+  // The driver names its threads there, and fails if it cannot.
+  if (profile_ == SandboxProfile::kCuda) AddRule("/proc/self/task", kRightsOfFiles, own);
   for (const std::string& file : files) AddRule(file, kRead, own);
 
   const uint64_t known = RightsKnownTo(abi_);

@@ -8,13 +8,15 @@
 
 #include "absl/status/status.h"
 #include "core/base/unique_fd.h"
+#include "worker/sandbox/protocol.h"
 
 namespace kdyno {
 
 class FileAccess {
  public:
-  // System libraries, what describes the CPUs, and `readable_paths`.
-  explicit FileAccess(std::span<const std::string> readable_paths);
+  // System libraries, what describes the CPUs, what the profile's device needs, and
+  // `readable_paths`.
+  FileAccess(SandboxProfile profile, std::span<const std::string> readable_paths);
 
   bool available() const { return abi_ > 0; }
 
@@ -30,6 +32,9 @@ class FileAccess {
 
   static void AddRule(const std::string& path, uint64_t rights, std::vector<Rule>& rules);
 
+  void AddCudaRules();
+
+  SandboxProfile profile_;
   int abi_;
   std::vector<Rule> rules_;
 };

@@ -20,6 +20,12 @@ absl::StatusOr<Mapping> Mapping::CreateShared(size_t size) {
   return Map(std::move(fd), size, PROT_READ | PROT_WRITE);
 }
 
+absl::StatusOr<Mapping> Mapping::OpenShared(UniqueFd fd) {
+  struct stat status;
+  if (fstat(fd.get(), &status) != 0) return absl::ErrnoToStatus(errno, "cannot open shared memory");
+  return Map(std::move(fd), status.st_size, PROT_READ | PROT_WRITE);
+}
+
 absl::StatusOr<Mapping> Mapping::OpenReadOnly(const char* path) {
   UniqueFd fd(open(path, O_RDONLY | O_CLOEXEC));
   struct stat status;

@@ -16,6 +16,9 @@ class Mapping {
   // Zeroed memory that other processes can map through `fd()`, but not resize.
   static absl::StatusOr<Mapping> CreateShared(size_t size);
 
+  // What another process made with CreateShared.
+  static absl::StatusOr<Mapping> OpenShared(UniqueFd fd);
+
   static absl::StatusOr<Mapping> OpenReadOnly(const char* path);
 
   Mapping(Mapping&& other) noexcept;

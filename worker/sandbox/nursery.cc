@@ -12,12 +12,12 @@
 
 #include "worker/sandbox/channel.h"
 #include "worker/sandbox/protocol.h"
-#include "worker/sandbox/sandbox_process.h"
 
 namespace kdyno {
 namespace {
 
-[[noreturn]] void AwaitLaunch(pid_t zygote, int socket, const Confinement& confinement) {
+[[noreturn]] void AwaitLaunch(pid_t zygote, int socket, const Confinement& confinement,
+                              SandboxMain main) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_NAME, "kdyno-sandbox");
   ZygoteRequest request;
@@ -26,7 +26,7 @@ namespace {
       descriptors.size() != ZygoteRequest::kDescriptors) {
     _exit(1);
   }
-  RunSandboxProcess(descriptors, confinement);
+  RunSandboxProcess(descriptors, confinement, main);
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ void Nursery::Replenish() {
   const pid_t zygote = getpid();
   const pid_t pid = channel.ok() ? fork() : -1;
   if (pid < 0) return;
-  if (pid == 0) AwaitLaunch(zygote, channel->second.get(), confinement_);
+  if (pid == 0) AwaitLaunch(zygote, channel->second.get(), confinement_, main_);
   living_.insert(pid);
   spare_ = pid;
   to_spare_ = std::move(channel->first);

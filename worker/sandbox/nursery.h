@@ -8,6 +8,7 @@
 
 #include "core/base/unique_fd.h"
 #include "worker/sandbox/confinement.h"
+#include "worker/sandbox/sandbox_process.h"
 
 namespace kdyno {
 
@@ -16,7 +17,8 @@ namespace kdyno {
 class Nursery {
  public:
   // `confinement` must outlive it.
-  explicit Nursery(const Confinement& confinement) : confinement_(confinement) {}
+  Nursery(const Confinement& confinement, SandboxMain main)
+      : confinement_(confinement), main_(main) {}
 
   // Kills and reaps them all.
   ~Nursery();
@@ -36,6 +38,7 @@ class Nursery {
 
  private:
   const Confinement& confinement_;
+  const SandboxMain main_;
   std::set<pid_t> living_;
   std::set<pid_t> discarded_;
   pid_t spare_ = 0;

@@ -41,6 +41,14 @@ class FixedText {
   std::array<char, kSize> bytes_;
 };
 
+// What a zygote's sandboxes are for, which decides what they may use.
+enum class SandboxProfile : uint8_t { kCpu, kCuda };
+
+// The zygote's first argument.
+constexpr std::string_view NameOf(SandboxProfile profile) {
+  return profile == SandboxProfile::kCuda ? "cuda" : "cpu";
+}
+
 // The zygote's first message: what this host can enforce.
 struct Protections {
   bool landlock = false;
@@ -66,6 +74,13 @@ struct TensorPlace {
   size_t front_size;
   size_t size;
 };
+
+// The byte that fills a tensor's red zones. Around an input it reads as NaN, so that a value read
+// from there spoils the result. Around an output it is tiny, so that adding to it shows, and
+// differs by tensor, so that copying does.
+constexpr uint8_t RedZonePaint(bool writable, size_t argument) {
+  return writable ? 0x11 + argument % 16 : 0xff;
+}
 
 struct SandboxArgument {
   bool is_tensor;
@@ -128,6 +143,8 @@ struct SandboxReply {
     // SharedBlock::error has the cause of these.
     kRefused,  // It cannot load, or does not take these arguments.
     kRaised,
+    kOutOfMemory,
+    kBroken,  // The device failed, and no kernel is to blame.
   };
 
   Outcome outcome = Outcome::kDone;

@@ -85,7 +85,7 @@ SharedBlock& Sandbox::block() const {
   return *reinterpret_cast<SharedBlock*>(block_.bytes().data());
 }
 
-absl::Status Sandbox::Fork(int arena_fd) {
+absl::Status Sandbox::Fork(int memory_fd) {
   KDYNO_ASSIGN_OR_RETURN(auto channel, CreateChannel());
   channel_ = std::move(channel.first);
   int pipe_ends[2];
@@ -93,22 +93,30 @@ absl::Status Sandbox::Fork(int arena_fd) {
   output_ = UniqueFd(pipe_ends[0]);
   const UniqueFd output(pipe_ends[1]);
   fcntl(output_.get(), F_SETFL, O_NONBLOCK);
-  KDYNO_ASSIGN_OR_RETURN(pid_,
-                         zygote_.Fork({block_.fd(), arena_fd, channel.second.get(), output.get()}));
+  KDYNO_ASSIGN_OR_RETURN(
+      pid_, zygote_.Fork({block_.fd(), memory_fd, channel.second.get(), output.get()}));
   return absl::OkStatus();
 }
 
-absl::Status Sandbox::AwaitSetUp() {
+absl::StatusOr<int64_t> Sandbox::AwaitSetUp() {
   pollfd ready = {channel_.get(), POLLIN, 0};
   SandboxReply confined;
   if (TEMP_FAILURE_RETRY(poll(&ready, 1, kSetUpSeconds * 1000)) != 1 ||
       !Receive(channel_.get(), confined)) {
-    return absl::UnavailableError("a sandbox died or hung while it was being set up");
+    std::string output;
+    End(output);
+    return absl::UnavailableError(absl::StrCat("a sandbox died or hung while it was being set up",
+                                               output.empty() ? "" : ": ", output));
   }
   if (confined.outcome != SandboxReply::Outcome::kDone) {
     return absl::UnavailableError(absl::StrCat("cannot set up a sandbox: ", block().error.view()));
   }
-  return absl::OkStatus();
+  return confined.peak_resident_bytes;
+}
+
+bool Sandbox::HasEnded() const {
+  pollfd channel = {channel_.get(), 0, 0};
+  return pid_ == 0 || (poll(&channel, 1, 0) == 1 && (channel.revents & POLLHUP) != 0);
 }
 
 void Sandbox::Resume() {
@@ -154,13 +162,21 @@ absl::StatusOr<SandboxReply> Sandbox::ReadReply(const Terms& terms) {
     KDYNO_ASSIGN_OR_RETURN(const int wait_status, Reap(*terms.output));
     return CandidateFailure(DiagnoseDeath(wait_status, block().crash, terms.tensors));
   }
-  if (reply.outcome != SandboxReply::Outcome::kDone) {
-    const bool refused = reply.outcome == SandboxReply::Outcome::kRefused;
-    return CandidateFailure(refused ? v1::STATUS_LOAD_ERROR : v1::STATUS_CRASH,
-                            block().error.view());
+  const std::string_view error =
+      reply.outcome == SandboxReply::Outcome::kDone ? "" : block().error.view();
+  switch (reply.outcome) {
+    case SandboxReply::Outcome::kDone:
+      KDYNO_RETURN_IF_ERROR(CheckMemory(reply.peak_resident_bytes, terms));
+      return reply;
+    case SandboxReply::Outcome::kRefused:
+      return CandidateFailure(v1::STATUS_LOAD_ERROR, error);
+    case SandboxReply::Outcome::kOutOfMemory:
+      return CandidateFailure(v1::STATUS_OUT_OF_MEMORY, error);
+    case SandboxReply::Outcome::kBroken:
+      return absl::UnavailableError(error);
+    default:
+      return CandidateFailure(v1::STATUS_CRASH, error);
   }
-  KDYNO_RETURN_IF_ERROR(CheckMemory(reply.peak_resident_bytes, terms));
-  return reply;
 }
 
 absl::Status Sandbox::CheckUsage(const Terms& terms) {

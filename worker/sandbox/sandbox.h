@@ -61,9 +61,13 @@ class Sandbox {
   const std::filesystem::path& folder() const { return scratch_.path(); }
   pid_t pid() const { return pid_; }  // 0 once it has ended.
 
-  absl::Status Fork(int arena_fd);
-  // No kernel code has run yet, so a failure here is the worker's.
-  absl::Status AwaitSetUp();
+  bool HasEnded() const;
+
+  // `memory_fd` is for its SandboxMain.
+  absl::Status Fork(int memory_fd);
+  // No kernel code has run yet, so a failure here is the worker's. Returns the memory that the
+  // process reports as resident by then.
+  absl::StatusOr<int64_t> AwaitSetUp();
 
   // If the process has died, the wait for its reply tells how.
   template <typename Request>

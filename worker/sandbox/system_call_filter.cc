@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -58,7 +59,7 @@ scmp_arg_cmp Equals(unsigned argument, uint64_t value) {
 
 class RuleWriter {
  public:
-  RuleWriter() : context_(seccomp_init(SCMP_ACT_TRAP), seccomp_release) {}
+  explicit RuleWriter(uint32_t otherwise) : context_(seccomp_init(otherwise), seccomp_release) {}
 
   void Add(uint32_t action, std::string_view names,
            std::initializer_list<scmp_arg_cmp> conditions = {}) {
@@ -87,16 +88,35 @@ class RuleWriter {
   absl::Status status_;
 };
 
+void AddCpuRules(RuleWriter& rules) {
+  rules.Add(SCMP_ACT_ERRNO(ENOSYS), kUnsupported);
+  rules.Add(SCMP_ACT_ERRNO(ENOTTY), "ioctl");
+}
+
+void AddCudaRules(RuleWriter& rules) {
+  rules.Add(SCMP_ACT_ALLOW,
+            "memfd_create fallocate mbind set_mempolicy eventfd epoll_create1 epoll_ctl epoll_wait "
+            "epoll_pwait timerfd_create timerfd_settime");
+  rules.Add(SCMP_ACT_TRAP, "fork vfork execve execveat ptrace process_vm_readv process_vm_writev");
+  rules.Add(SCMP_ACT_TRAP, "clone", {{0, SCMP_CMP_MASKED_EQ, CLONE_THREAD, 0}});
+  rules.Add(SCMP_ACT_TRAP, "socket", {{0, SCMP_CMP_NE, AF_UNIX, 0}});
+  // Every family of requests but those of terminals, sockets and file systems.
+  for (uint64_t family = 0; family <= 0xff; ++family) {
+    if (family != 'T' && family != 0x89 && family != 'f' && family != 'X' && family != 0x94)
+      rules.Add(SCMP_ACT_ALLOW, "ioctl", {{1, SCMP_CMP_MASKED_EQ, 0xff00, family << 8}});
+  }
+}
+
 }  // namespace
 
-absl::StatusOr<SystemCallFilter> SystemCallFilter::Compile() {
-  RuleWriter rules;
+absl::StatusOr<SystemCallFilter> SystemCallFilter::Compile(SandboxProfile profile) {
+  const bool is_cuda = profile == SandboxProfile::kCuda;
+  RuleWriter rules(is_cuda ? SCMP_ACT_ERRNO(ENOSYS) : SCMP_ACT_TRAP);
+  is_cuda ? AddCudaRules(rules) : AddCpuRules(rules);
   rules.Add(SCMP_ACT_ALLOW, kAllowed);
-  rules.Add(SCMP_ACT_ERRNO(ENOSYS), kUnsupported);
   rules.Add(SCMP_ACT_ERRNO(0), kIgnored);
   rules.Add(SCMP_ACT_ERRNO(0), "sched_setaffinity", {{1, SCMP_CMP_NE, kOwnMaskSize, 0}});
   rules.Add(SCMP_ACT_ALLOW, "sched_setaffinity", {{1, SCMP_CMP_EQ, kOwnMaskSize, 0}, Equals(0, 0)});
-  rules.Add(SCMP_ACT_ERRNO(ENOTTY), "ioctl");
 
   rules.Add(SCMP_ACT_ALLOW, "clone", {{0, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD}});
   rules.Add(SCMP_ACT_ALLOW, "kill tgkill", {Equals(0, kOwnPid)});
@@ -128,11 +148,16 @@ absl::Status SystemCallFilter::Enforce() const {
     if (instruction.k == kOwnPid) instruction.k = pid;
   }
   const sock_fprog header = {static_cast<uint16_t>(program.size()), program.data()};
+  const auto install = [&](unsigned flags) {
+    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC | flags,
+                   &header) == 0;
+  };
   // Without the flag, some kernels turn off store forwarding's speculation, which changes times.
-  if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &header) != 0) {
-    return absl::ErrnoToStatus(errno, "cannot install the seccomp filter");
-  }
-  return absl::OkStatus();
+  // gVisor does not know it.
+  if (install(SECCOMP_FILTER_FLAG_SPEC_ALLOW) || (errno == EINVAL && install(0)))
+    return absl::OkStatus();
+  return absl::UnavailableError(
+      absl::ErrnoToStatus(errno, "cannot install the seccomp filter").message());
 }
 
 void SetOwnAffinity(const cpu_set_t& cpus) {

@@ -10,18 +10,22 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "worker/sandbox/protocol.h"
 
 namespace kdyno {
 
-// Allows memory, threads, time and files. Anything else raises SIGSYS.
+// Allows memory, threads, time and files. For a CPU, anything else raises SIGSYS.
+//
+// NVIDIA does not document its driver's calls, and they vary by release. So for CUDA only what
+// reaches the network or another process raises SIGSYS, and the rest fails with ENOSYS.
 class SystemCallFilter {
  public:
   // Compiling takes longer than a whole candidate, so the zygote does it once.
-  static absl::StatusOr<SystemCallFilter> Compile();
+  static absl::StatusOr<SystemCallFilter> Compile(SandboxProfile profile);
 
   static bool Available();
 
-  // Confines the calling thread, and those that it starts.
+  // Confines every thread of the process.
   absl::Status Enforce() const;
 
  private:

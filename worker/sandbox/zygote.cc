@@ -16,7 +16,32 @@
 namespace kdyno {
 namespace {
 
-absl::StatusOr<pid_t> Spawn(std::vector<std::string>& command, int socket) {
+std::vector<char*> PointersTo(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> EnvironmentFor(const Zygote::Options& options) {
+  std::vector<std::string> environment = {
+      // A sandbox works in its scratch folder, where its libraries then find one another by name.
+      "LD_LIBRARY_PATH=.",
+      // Every symbol is bound here, once, and not again after each fork.
+      "LD_BIND_NOW=1",
+      // A sandbox's large stacks would not fit glibc's cache, and each new thread would map one.
+      "GLIBC_TUNABLES=glibc.pthread.stack_cache_size=68719476736"};
+  // A vendor's libraries are tested with lazy binding alone, and a GPU's sandboxes are few.
+  if (options.profile != SandboxProfile::kCpu) environment.resize(1);
+  for (const std::filesystem::path& folder : options.library_folders)
+    absl::StrAppend(&environment[0], ":", folder.native());
+  environment.insert(environment.end(), options.environment.begin(), options.environment.end());
+  return environment;
+}
+
+absl::StatusOr<pid_t> Spawn(std::vector<std::string>& command,
+                            std::vector<std::string>& environment, int socket) {
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
   posix_spawn_file_actions_init(&actions);
@@ -39,20 +64,9 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string>& command, int socket) {
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  const char* const environment[] = {
-      // A sandbox works in its scratch folder, where its libraries then find one another by name.
-      "LD_LIBRARY_PATH=.",
-      // Every symbol is bound here, once, and not again after each fork.
-      "LD_BIND_NOW=1",
-      // A sandbox's large stacks would not fit glibc's cache, and each new thread would map one.
-      "GLIBC_TUNABLES=glibc.pthread.stack_cache_size=68719476736", nullptr};
   pid_t pid;
-  if (const int error = posix_spawn(&pid, arguments[0], &actions, &attributes, arguments.data(),
-                                    const_cast<char* const*>(environment))) {
+  if (const int error = posix_spawn(&pid, command[0].c_str(), &actions, &attributes,
+                                    PointersTo(command).data(), PointersTo(environment).data())) {
     return absl::ErrnoToStatus(error, absl::StrCat("cannot start ", command[0]));
   }
   return pid;
@@ -60,18 +74,19 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string>& command, int socket) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Zygote>> Zygote::Start(
-    const std::filesystem::path& program,
-    const std::vector<std::filesystem::path>& readable_paths) {
-  std::vector<std::string> command = {std::filesystem::absolute(program)};
-  for (const std::filesystem::path& path : readable_paths) {
+absl::StatusOr<std::unique_ptr<Zygote>> Zygote::Start(const std::filesystem::path& program,
+                                                      const Options& options) {
+  std::vector<std::string> command = {std::filesystem::absolute(program),
+                                      std::string(NameOf(options.profile))};
+  command.insert(command.end(), options.library_folders.begin(), options.library_folders.end());
+  for (const std::filesystem::path& path : options.readable_paths) {
     std::error_code error;
     command.push_back(std::filesystem::canonical(path, error));
     if (error)
       return absl::InvalidArgumentError(
           absl::StrCat("--allow-read ", path.string(), ": ", error.message()));
   }
-  std::unique_ptr<Zygote> zygote(new Zygote(std::move(command)));
+  std::unique_ptr<Zygote> zygote(new Zygote(std::move(command), EnvironmentFor(options)));
   const MutexLock lock(zygote->mutex_);
   KDYNO_RETURN_IF_ERROR(zygote->Launch());
   return zygote;
@@ -89,7 +104,7 @@ Protections Zygote::protections() const {
 
 absl::Status Zygote::Launch() {
   KDYNO_ASSIGN_OR_RETURN(auto ends, CreateChannel());
-  KDYNO_ASSIGN_OR_RETURN(pid_, Spawn(command_, ends.second.get()));
+  KDYNO_ASSIGN_OR_RETURN(pid_, Spawn(command_, environment_, ends.second.get()));
   socket_ = std::move(ends.first);
   ends.second.Close();
   if (Receive(socket_.get(), protections_)) return absl::OkStatus();

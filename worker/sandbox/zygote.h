@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -18,9 +19,16 @@ namespace kdyno {
 // The agent's handle on kdyno-zygote, which it starts again if it dies. Thread-safe.
 class Zygote {
  public:
-  static absl::StatusOr<std::unique_ptr<Zygote>> Start(
-      const std::filesystem::path& program,
-      const std::vector<std::filesystem::path>& readable_paths);
+  struct Options {
+    SandboxProfile profile = SandboxProfile::kCpu;
+    std::vector<std::filesystem::path> readable_paths;
+    // Searched for libraries, and so also readable.
+    std::vector<std::filesystem::path> library_folders;
+    std::vector<std::string> environment;  // As NAME=VALUE.
+  };
+
+  static absl::StatusOr<std::unique_ptr<Zygote>> Start(const std::filesystem::path& program,
+                                                       const Options& options);
 
   // Ends the zygote and every sandbox.
   ~Zygote();
@@ -37,7 +45,8 @@ class Zygote {
   void Discard(pid_t sandbox);
 
  private:
-  explicit Zygote(std::vector<std::string> command) : command_(std::move(command)) {}
+  Zygote(std::vector<std::string> command, std::vector<std::string> environment)
+      : command_(std::move(command)), environment_(std::move(environment)) {}
 
   absl::Status Launch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Stop() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -45,6 +54,7 @@ class Zygote {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   std::vector<std::string> command_;
+  std::vector<std::string> environment_;
   mutable Mutex mutex_;
   pid_t pid_ ABSL_GUARDED_BY(mutex_) = 0;
   UniqueFd socket_ ABSL_GUARDED_BY(mutex_);

@@ -1,14 +1,17 @@
-// kdyno-zygote [READABLE_PATH...]: forks and reaps a worker's sandboxes.
+// kdyno-zygote cpu|cuda [READABLE_PATH...]: forks and reaps a worker's sandboxes.
 //
-// It is a program of its own, with one thread and an empty environment, so that a sandbox inherits
+// It is a program of its own, with one thread and almost no environment, so that a sandbox inherits
 // neither the agent's credentials nor any expected output.
 #include <malloc.h>
 #include <poll.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <string>
 #include <vector>
 
+#include "worker/cpu/cpu_sandbox.h"
+#include "worker/cuda/sandbox/cuda_sandbox.h"
 #include "worker/sandbox/channel.h"
 #include "worker/sandbox/confinement.h"
 #include "worker/sandbox/nursery.h"
@@ -18,9 +21,9 @@ namespace kdyno {
 namespace {
 
 // Ends when the agent does.
-void Serve(const Confinement& confinement) {
+void Serve(const Confinement& confinement, SandboxMain main) {
   constexpr int kReapIntervalMs = 5;
-  Nursery nursery(confinement);
+  Nursery nursery(confinement, main);
   while (true) {
     nursery.Replenish();
     pollfd agent = {kZygoteSocket, POLLIN, 0};
@@ -47,8 +50,11 @@ void Serve(const Confinement& confinement) {
 }  // namespace kdyno
 
 int main(int argc, char** argv) {
+  using kdyno::SandboxProfile;
+  const bool is_cuda = argc > 1 && argv[1] == NameOf(SandboxProfile::kCuda);
   const auto confinement =
-      kdyno::Confinement::Prepare(std::vector<std::string>(argv + 1, argv + argc));
+      kdyno::Confinement::Prepare(is_cuda ? SandboxProfile::kCuda : SandboxProfile::kCpu,
+                                  std::vector<std::string>(argv + std::min(argc, 2), argv + argc));
   if (!confinement.ok()) {
     std::fprintf(stderr, "kdyno-zygote: %s\n", confinement.status().ToString().c_str());
     return 1;
@@ -59,5 +65,5 @@ int main(int argc, char** argv) {
   }
   // Otherwise each sandbox would tidy the freed blocks of the filter's compiler anew.
   malloc_trim(0);
-  kdyno::Serve(*confinement);
+  kdyno::Serve(*confinement, is_cuda ? kdyno::RunCudaSandbox : kdyno::RunCpuSandbox);
 }

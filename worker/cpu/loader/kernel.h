@@ -14,8 +14,13 @@ struct KernelArgument {
   void* elements;  // Null for a scalar.
   std::vector<int64_t> shape;
   uint64_t scalar_bits;  // As ParseScalar gives them.
+  bool on_gpu = false;
 
   bool is_tensor() const { return elements != nullptr; }
+  // As a register holds it.
+  uint64_t word() const {
+    return is_tensor() ? reinterpret_cast<uintptr_t>(elements) : scalar_bits;
+  }
 };
 
 // A loaded entry, bound to its arguments.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "llvm/Demangle/Demangle.h"
@@ -20,6 +21,19 @@ std::string SourceName(const std::string& symbol) {
   return name ? name.get() : symbol;
 }
 
+// `gemm<16, 4u>` and `gemm<16,4>` are one name.
+std::string Plain(std::string_view name) {
+  std::string plain;
+  bool in_number = false;
+  for (const char c : name) {
+    const bool in_word =
+        !plain.empty() && (absl::ascii_isalnum(plain.back()) || plain.back() == '_');
+    in_number = absl::ascii_isalnum(c) && (in_number || (!in_word && absl::ascii_isdigit(c)));
+    if (c != ' ' && (!in_number || absl::ascii_isdigit(c))) plain += c;
+  }
+  return plain;
+}
+
 }  // namespace
 
 void* Symbols::FindGlobal(std::string_view name) const {
@@ -30,17 +44,22 @@ void* Symbols::FindGlobal(std::string_view name) const {
 }
 
 absl::StatusOr<void*> Symbols::FindFunction(std::string_view name) const {
-  const std::string qualified = absl::StrCat("::", name);
-  // A global `kernel` wins over one in a namespace.
-  std::set<std::string> exact, in_namespace;
+  const std::string wanted = Plain(name);
+  const std::string qualified = absl::StrCat("::", wanted);
+  // A global `kernel` wins over one in a namespace, and that over the instances of a template.
+  std::set<std::string> exact, in_namespace, instances;
   for (const Symbol& symbol : symbols_) {
     if (!symbol.is_global || !symbol.is_function) continue;
     if (symbol.name == name) return symbol.address;
-    const std::string source_name = SourceName(symbol.name);
-    if (source_name == name) exact.insert(symbol.name);
+    const std::string source_name = Plain(SourceName(symbol.name));
+    if (source_name == wanted) exact.insert(symbol.name);
     if (source_name.ends_with(qualified)) in_namespace.insert(symbol.name);
+    const std::string pattern = source_name.substr(0, source_name.find('<'));
+    if (pattern == wanted || pattern.ends_with(qualified)) instances.insert(symbol.name);
   }
-  const std::set<std::string>& matches = exact.empty() ? in_namespace : exact;
+  const std::set<std::string>& matches = !exact.empty()          ? exact
+                                         : !in_namespace.empty() ? in_namespace
+                                                                 : instances;
   if (matches.size() <= 1) return matches.empty() ? nullptr : FindGlobal(*matches.begin());
   std::string message =
       absl::StrCat("several functions are named '", name, "'. Choose one with --entry:");

@@ -18,13 +18,7 @@ struct TypeCodes {
 constexpr TypeCodes kFfiCodes = {.integer = 1, .boolean = 2, .real = 3, .tensor = 7};
 constexpr TypeCodes kPackedCodes = {.integer = 0, .boolean = 0, .real = 2, .tensor = 7};
 
-struct Any {
-  int32_t type;
-  uint32_t zero;
-  uint64_t value;
-};
-
-using FfiEntry = int (*)(void* self, const Any* arguments, int32_t count, Any* result);
+using FfiEntry = int (*)(void* self, const TvmAny* arguments, int32_t count, TvmAny* result);
 using PackedEntry = int (*)(uint64_t* values, int32_t* types, int32_t count, uint64_t* result,
                             int32_t* result_type, void* resource);
 
@@ -48,7 +42,7 @@ class TvmKernel final : public Kernel {
   TvmKernel(TvmAbi abi, void* function, std::span<const KernelArgument> arguments)
       : abi_(abi), function_(function) {
     for (const KernelArgument& argument : arguments) {
-      const Any any = Pack(argument);
+      const TvmAny any = Pack(argument);
       anys_.push_back(any);
       types_.push_back(any.type);
       values_.push_back(any.value);
@@ -57,7 +51,7 @@ class TvmKernel final : public Kernel {
 
   bool Call() override {
     const auto count = static_cast<int32_t>(anys_.size());
-    Any result = {};
+    TvmAny result = {};
     if (abi_ == TvmAbi::kFfi)
       return reinterpret_cast<FfiEntry>(function_)(nullptr, anys_.data(), count, &result) == 0;
     return reinterpret_cast<PackedEntry>(function_)(values_.data(), types_.data(), count,
@@ -73,7 +67,7 @@ class TvmKernel final : public Kernel {
     DLTensor header;
   };
 
-  Any Pack(const KernelArgument& argument) {
+  TvmAny Pack(const KernelArgument& argument) {
     const TypeCodes& codes = abi_ == TvmAbi::kFfi ? kFfiCodes : kPackedCodes;
     if (argument.is_tensor())
       return {codes.tensor, 0, reinterpret_cast<uintptr_t>(&AddTensor(argument))};
@@ -94,7 +88,7 @@ class TvmKernel final : public Kernel {
       tensor.strides[axis - 2] = tensor.strides[axis - 1] * tensor.shape[axis - 1];
     }
     tensor.header = {.data = argument.elements,
-                     .device = {kDLCPU, 0},
+                     .device = {argument.on_gpu ? kDLCUDA : kDLCPU, 0},
                      .ndim = static_cast<int32_t>(tensor.shape.size()),
                      .dtype = DataTypeOf(argument.dtype, abi_),
                      .shape = tensor.shape.data(),
@@ -106,7 +100,7 @@ class TvmKernel final : public Kernel {
   void* const function_;
 
   std::deque<Tensor> tensors_;
-  std::vector<Any> anys_;
+  std::vector<TvmAny> anys_;
   std::vector<int32_t> types_;
   std::vector<uint64_t> values_;
 };

@@ -98,35 +98,22 @@ void TVMAPISetLastError(const char* message) { Raise("an error", message); }
 }  // extern "C"
 // NOLINTEND(readability-identifier-naming)
 
-namespace {
-
-// Stands in for the lookups by name with which TVM reaches other modules and vendor libraries.
-int RefuseLookup(void* /*module*/, const char* name, void** /*function*/) {
+int RefuseTvmLookup(void* /*module*/, const char* name, void** /*function*/) {
   Raise("RuntimeError",
         absl::StrCat("it calls TVM's function '", name, "', which only TVM's own runtime has"));
   return -1;
 }
 
-template <typename Function>
-void FillSlots(const Symbols& symbols, std::string_view name, Function* function) {
-  for (const Symbol& symbol : symbols.all()) {
-    if (symbol.name == name && !symbol.is_function)
-      *static_cast<Function**>(symbol.address) = function;
-  }
-}
-
-}  // namespace
-
 void ConnectTvmRuntime(const Symbols& symbols, int threads) {
-  FillSlots(symbols, "__TVMBackendParallelLaunch", TVMBackendParallelLaunch);
-  FillSlots(symbols, "__TVMBackendParallelBarrier", TVMBackendParallelBarrier);
-  FillSlots(symbols, "__TVMBackendAllocWorkspace", TVMBackendAllocWorkspace);
-  FillSlots(symbols, "__TVMBackendFreeWorkspace", TVMBackendFreeWorkspace);
-  FillSlots(symbols, "__TVMFFIErrorSetRaisedFromCStr", TVMFFIErrorSetRaisedFromCStr);
-  FillSlots(symbols, "__TVMAPISetLastError", TVMAPISetLastError);
-  FillSlots(symbols, "__TVMFFIEnvModLookupFromImports", RefuseLookup);
-  FillSlots(symbols, "__TVMBackendGetFuncFromEnv", RefuseLookup);
-  pool = new ThreadPool(threads);
+  FillTvmSlots(symbols, "__TVMBackendParallelLaunch", TVMBackendParallelLaunch);
+  FillTvmSlots(symbols, "__TVMBackendParallelBarrier", TVMBackendParallelBarrier);
+  FillTvmSlots(symbols, "__TVMBackendAllocWorkspace", TVMBackendAllocWorkspace);
+  FillTvmSlots(symbols, "__TVMBackendFreeWorkspace", TVMBackendFreeWorkspace);
+  FillTvmSlots(symbols, "__TVMFFIErrorSetRaisedFromCStr", TVMFFIErrorSetRaisedFromCStr);
+  FillTvmSlots(symbols, "__TVMAPISetLastError", TVMAPISetLastError);
+  FillTvmSlots(symbols, "__TVMFFIEnvModLookupFromImports", RefuseTvmLookup);
+  FillTvmSlots(symbols, "__TVMBackendGetFuncFromEnv", RefuseTvmLookup);
+  if (pool == nullptr) pool = new ThreadPool(threads);
 }
 
 absl::Status LastTvmError() {

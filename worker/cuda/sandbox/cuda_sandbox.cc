@@ -1,0 +1,191 @@
+#include "worker/cuda/sandbox/cuda_sandbox.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <map>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "core/base/status_macros.h"
+#include "worker/cuda/cuda_protocol.h"
+#include "worker/cuda/sandbox/context.h"
+#include "worker/cuda/sandbox/device_bench.h"
+#include "worker/cuda/sandbox/load_gpu_kernel.h"
+#include "worker/cuda/sandbox/stopwatch.h"
+#include "worker/sandbox/call_timer.h"
+#include "worker/sandbox/channel.h"
+#include "worker/sandbox/crash_handler.h"
+#include "worker/sandbox/sandbox_process.h"
+
+namespace kdyno {
+namespace {
+
+// Once or twice, the host may merely have lost its core.
+constexpr int kGiveUpsOfAWaitingEntry = 3;
+
+class Server {
+ public:
+  Server(SharedBlock& block, CudaBlock& cuda, const Context& context, Stopwatch& stopwatch)
+      : block_(block), cuda_(cuda), context_(context), stopwatch_(stopwatch) {
+    InstallCrashHandler({.report = &block.crash, .symbols = &symbols_});
+  }
+
+  [[noreturn]] void Run() {
+    while (true) {
+      CudaRequest request;
+      std::vector<UniqueFd> attached;
+      if (!Receive(kSandboxChannel, request, &attached)) _exit(0);
+      if (request.kind == CudaRequest::Kind::kUnload) {
+        kernels_.erase(request.kernel);
+        continue;
+      }
+      SandboxReply reply;
+      absl::Status status = Serve(request, attached, reply);
+      // What was queued before a refusal must not run into the next candidate, and may fault.
+      if (absl::Status idle = context_.Synchronize();
+          !idle.ok() && (status.ok() || absl::IsAborted(idle)))
+        status = std::move(idle);
+      if (!status.ok()) {
+        block_.error.Set(status.message());
+        reply.outcome = OutcomeOf(status);
+      }
+      reply.peak_resident_bytes = PeakResidentBytes();
+      std::fflush(stdout);
+      Send(kSandboxChannel, reply);
+    }
+  }
+
+ private:
+  struct Loaded {
+    std::shared_ptr<DeviceBench> bench;
+    std::unique_ptr<GpuKernel> kernel;
+    bool called = false;
+    int give_ups = 0;  // In a row.
+  };
+
+  SandboxReply::Outcome OutcomeOf(const absl::Status& error) const {
+    using enum SandboxReply::Outcome;
+    if (absl::IsInvalidArgument(error)) return kRefused;
+    if (absl::IsResourceExhausted(error)) return kOutOfMemory;
+    // A library can break the context in many ways, as by resetting the device.
+    const bool is_to_blame = has_library_ && absl::IsInternal(error);
+    return absl::IsAborted(error) || is_to_blame ? kRaised : kBroken;
+  }
+
+  absl::Status Serve(const CudaRequest& request, std::span<UniqueFd> attached,
+                     SandboxReply& reply) {
+    if (request.kind == CudaRequest::Kind::kSelfTest) return TestSelf();
+    if (request.kind == CudaRequest::Kind::kLoad) {
+      KDYNO_RET_CHECK(attached.size() == 1);
+      return Load(request, std::move(attached[0]));
+    }
+    KDYNO_RET_CHECK(kernels_.contains(request.kernel));
+    Loaded& loaded = kernels_[request.kernel];
+    if (!attached.empty()) {
+      KDYNO_ASSIGN_OR_RETURN(const Mapping parcel, Mapping::OpenShared(std::move(attached[0])));
+      KDYNO_RETURN_IF_ERROR(loaded.bench->Store(request.values, parcel));
+    }
+    cuda_.lacks_values = !loaded.bench->Has(request.values);
+    return cuda_.lacks_values ? absl::OkStatus() : Call(request, loaded, reply);
+  }
+
+  // Does, confined, what every candidate needs: it maps memory, launches, copies and times.
+  absl::Status TestSelf() {
+    constexpr uint64_t kPattern = 0x01234567'89abcdef;
+    KDYNO_ASSIGN_OR_RETURN(const auto memory, DeviceMemory::Allocate(context_, sizeof kPattern));
+    const auto fill = [&] { return context_.Fill(memory->address(), kPattern, sizeof kPattern); };
+    KDYNO_RETURN_IF_ERROR(stopwatch_.Time({.call = fill}).status());
+    uint64_t written = 0;
+    KDYNO_CUDA(context_.driver(), cuMemcpyDtoH, &written, memory->address(), sizeof written);
+    return written == kPattern ? absl::OkStatus()
+                               : absl::UnavailableError("the GPU gave a wrong answer");
+  }
+
+  absl::Status Load(const CudaRequest& request, UniqueFd arena_fd) {
+    const std::span arguments(block_.arguments.data(), block_.argument_count);
+    if (request.bench != latest_bench_name_) {
+      latest_bench_.reset();
+      latest_bench_name_ = 0;
+      KDYNO_ASSIGN_OR_RETURN(Mapping arena, Mapping::OpenShared(std::move(arena_fd)));
+      KDYNO_ASSIGN_OR_RETURN(latest_bench_,
+                             DeviceBench::Create(context_, arguments, std::move(arena)));
+      latest_bench_name_ = request.bench;
+    }
+    symbols_ = {};
+    KDYNO_ASSIGN_OR_RETURN(
+        std::unique_ptr<GpuKernel> kernel,
+        LoadGpuKernel(context_, request, block_, latest_bench_->ForKernel(arguments), symbols_));
+    has_library_ |= kernel->streams() == Stopwatch::Streams::kAll;
+    kernels_[request.kernel] = {latest_bench_, std::move(kernel)};
+    return absl::OkStatus();
+  }
+
+  TimingMode ModeOf(const Loaded& loaded) {
+    // A first call loads code and allocates, and so waits for the GPU.
+    if (!loaded.called) return TimingMode::kUntimed;
+    if (loaded.give_ups >= kGiveUpsOfAWaitingEntry) return TimingMode::kEntryWaits;
+    return stopwatch_.CanQueue(loaded.kernel->streams()) ? TimingMode::kQueued
+                                                         : TimingMode::kOldDriver;
+  }
+
+  absl::Status Call(const CudaRequest& request, Loaded& loaded, SandboxReply& reply) {
+    DeviceBench& bench = *loaded.bench;
+    Stopwatch::Task task = {.call = [&] { return loaded.kernel->Call(); },
+                            .streams = loaded.kernel->streams(),
+                            .mode = request.untimed ? TimingMode::kUntimed : ModeOf(loaded),
+                            .calls = request.call.calls};
+    if (request.call.restore.any())
+      task.restore = [&] { return bench.Restore(request.call.restore); };
+    KDYNO_RETURN_IF_ERROR(bench.Stage(request.values, request.poison_round));
+    if (request.flush) KDYNO_RETURN_IF_ERROR(stopwatch_.FlushCache());
+    const absl::StatusOr<Stopwatch::Reading> reading = stopwatch_.Time(task);
+    cuda_.resources = loaded.kernel->resources();
+    cuda_.timing = task.mode;
+    KDYNO_RETURN_IF_ERROR(reading.status());
+    loaded.called = true;
+    if (task.mode == TimingMode::kQueued)
+      loaded.give_ups = reading->gave_up ? loaded.give_ups + 1 : 0;
+    reply.seconds = reading->seconds;
+    reply.preempted = reading->gave_up;
+    return bench.Inspect(cuda_.findings);
+  }
+
+  SharedBlock& block_;
+  CudaBlock& cuda_;
+  const Context& context_;
+  Stopwatch& stopwatch_;
+  Symbols symbols_;  // Of the latest load.
+  std::map<uint64_t, Loaded> kernels_;
+  std::shared_ptr<DeviceBench> latest_bench_;
+  uint64_t latest_bench_name_ = 0;
+  bool has_library_ = false;
+};
+
+}  // namespace
+
+absl::Status RunCudaSandbox(SharedBlock& block, int memory_fd, const Confinement& confinement) {
+  void* memory = mmap(nullptr, sizeof(CudaBlock), PROT_READ | PROT_WRITE, MAP_SHARED, memory_fd, 0);
+  if (memory == MAP_FAILED) return absl::ErrnoToStatus(errno, "cannot map the agent's memory");
+  CudaBlock& cuda = *static_cast<CudaBlock*>(memory);
+  const bool confined = !cuda.unconfined;
+
+  // Landlock binds only the threads that start after it, so it precedes the driver's. The filter
+  // binds them all, so it can follow, and need not allow the sockets that the driver starts with.
+  KDYNO_RETURN_IF_ERROR(Confinement::MoveIn(block));
+  if (confined) KDYNO_RETURN_IF_ERROR(confinement.LimitFiles(block, kSandboxChannel));
+  KDYNO_ASSIGN_OR_RETURN(const std::unique_ptr<Context> context, Context::Create());
+  KDYNO_ASSIGN_OR_RETURN(const std::unique_ptr<Stopwatch> stopwatch,
+                         Stopwatch::Create(*context, block.calls_done));
+  KDYNO_RETURN_IF_ERROR(context->Synchronize());
+  Server server(block, cuda, *context, *stopwatch);
+  if (confined) KDYNO_RETURN_IF_ERROR(confinement.LimitSystemCalls());
+  Send(kSandboxChannel, SandboxReply{.peak_resident_bytes = PeakResidentBytes()});
+  server.Run();
+}
+
+}  // namespace kdyno

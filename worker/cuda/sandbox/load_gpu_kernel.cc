@@ -1,0 +1,113 @@
+#include "worker/cuda/sandbox/load_gpu_kernel.h"
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/artifact/tar_archive.h"
+#include "core/artifact/tvm_cuda_module.h"
+#include "core/base/status_macros.h"
+#include "worker/cpu/loader/load_kernel.h"
+#include "worker/cuda/sandbox/module.h"
+#include "worker/cuda/sandbox/tvm_launcher.h"
+#include "worker/sandbox/mapping.h"
+
+namespace kdyno {
+namespace {
+
+class LaunchedKernel final : public GpuKernel {
+ public:
+  LaunchedKernel(std::unique_ptr<Module> module, Function function, const LaunchShape& shape,
+                 std::vector<uint64_t> words)
+      : module_(std::move(module)),
+        function_(std::move(function)),
+        shape_(shape),
+        words_(std::move(words)) {}
+
+  absl::Status Call() override { return function_.Launch(shape_, {}, words_, resources_); }
+  KernelResources resources() const override { return resources_; }
+
+ private:
+  const std::unique_ptr<Module> module_;
+  Function function_;
+  const LaunchShape shape_;
+  const std::vector<uint64_t> words_;
+  KernelResources resources_;
+};
+
+class HostKernel final : public GpuKernel {
+ public:
+  explicit HostKernel(std::unique_ptr<Kernel> entry) : entry_(std::move(entry)) {}
+
+  absl::Status Call() override { return entry_->Call() ? absl::OkStatus() : entry_->LastError(); }
+  Stopwatch::Streams streams() const override { return Stopwatch::Streams::kAll; }
+
+ private:
+  const std::unique_ptr<Kernel> entry_;
+};
+
+absl::StatusOr<std::unique_ptr<GpuKernel>> LoadLaunched(const Context& context,
+                                                        std::string_view image,
+                                                        const std::string& entry,
+                                                        const LaunchShape& shape,
+                                                        std::span<const KernelArgument> arguments) {
+  KDYNO_ASSIGN_OR_RETURN(std::unique_ptr<Module> module, Module::Load(context, std::string(image)));
+  KDYNO_ASSIGN_OR_RETURN(Function function, module->Find(entry.empty() ? "kernel" : entry));
+  std::vector<size_t> sizes;
+  std::vector<uint64_t> words;
+  for (const KernelArgument& argument : arguments) {
+    sizes.push_back(argument.is_tensor() ? sizeof(CUdeviceptr) : InfoOf(argument.dtype).size);
+    words.push_back(argument.word());
+  }
+  KDYNO_RETURN_IF_ERROR(function.RequireParameters(sizes));
+  return std::make_unique<LaunchedKernel>(std::move(module), std::move(function), shape,
+                                          std::move(words));
+}
+
+// With its code as the driver takes it.
+absl::StatusOr<TvmCudaModule> ReadDeviceModule(std::string_view tar, bool has_device_code) {
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<std::string> objects, ReadObjectsFromTar(tar));
+  KDYNO_ASSIGN_OR_RETURN(std::optional<TvmCudaModule> module, ReadTvmCudaModule(objects));
+  if (!module)
+    return absl::InvalidArgumentError("TVM built it for a CPU: run it with --target llvm");
+  if (has_device_code) {
+    KDYNO_ASSIGN_OR_RETURN(const Mapping compiled, Mapping::OpenReadOnly(kDeviceCodeLink));
+    module->code = compiled.view();
+  } else if (module->format == TvmCudaModule::Format::kSource) {
+    return absl::InvalidArgumentError(
+        "it holds CUDA source, which a worker does not compile: send it with `kdyno run` or "
+        "`kdyno build`, which set Kernel.device_code");
+  }
+  return *std::move(module);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<GpuKernel>> LoadGpuKernel(const Context& context,
+                                                         const CudaRequest& request,
+                                                         const SharedBlock& block,
+                                                         std::span<const KernelArgument> arguments,
+                                                         Symbols& symbols) {
+  const std::string entry(block.entry.view());
+  KDYNO_ASSIGN_OR_RETURN(const Mapping file, Mapping::OpenReadOnly(kKernelLink));
+  if (request.has_launch)
+    return LoadLaunched(context, file.view(), entry, request.launch, arguments);
+  if (LooksLikeDeviceCode(file.view()))
+    return absl::InvalidArgumentError(
+        "it is device code, which needs a launch: give --grid and --block");
+
+  std::optional<TvmCudaModule> tvm;
+  if (LooksLikeTar(file.view())) {
+    KDYNO_ASSIGN_OR_RETURN(tvm, ReadDeviceModule(file.view(), request.has_device_code));
+  }
+  KernelFiles files = {.kernel = kKernelLink};
+  for (size_t i = 0; i < block.library_count; ++i)
+    files.libraries.emplace_back(block.libraries[i].view());
+  KDYNO_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> host,
+                         LoadKernel(files, entry, arguments, /*threads=*/1, symbols));
+  if (tvm) return ConnectTvmLauncher(context, *std::move(tvm), std::move(host), symbols);
+  return std::make_unique<HostKernel>(std::move(host));
+}
+
+}  // namespace kdyno
