@@ -29,16 +29,21 @@ Embedded::Embedded(Queue& queue, Attachments& attachments,
       worker_command_(std::move(worker_command)),
       start_(now),
       last_busy_(now) {
-  StartWorker(now);
+  StartWorker("", now);
 }
 
 bool Embedded::Tend(TimePoint now) {
   const Queue::Activity activity = queue_.activity();
   if (std::exchange(results_, activity.results) != activity.results) {
     last_busy_ = now;
-    deaths_ = 0;
+    for (auto& [kind, worker] : workers_) worker.deaths = 0;
   }
-  if (worker_ != nullptr) TendWorker(activity, now);
+  for (const std::string& kind : activity.awaited) {
+    if (!workers_.contains(kind)) StartWorker(kind, now);
+  }
+  for (const auto& [kind, worker] : workers_) {
+    if (worker.process != nullptr) TendWorker(kind, activity, now);
+  }
 
   return !attachments_.CloseIf([&](std::optional<TimePoint> last_left) {
     const TimePoint unwanted_at =
@@ -48,31 +53,37 @@ bool Embedded::Tend(TimePoint now) {
   });
 }
 
-void Embedded::TendWorker(const Queue::Activity& activity, TimePoint now) {
-  join_by_ = activity.awaiting_worker ? std::min(join_by_, After(now, kJoinSeconds)) : kNever;
-  if (const std::optional<ChildProcess::Exit> exit = worker_->Poll()) {
-    if (exit->failed || ++deaths_ >= kMaxDeaths) return GiveUp(exit->description);
+void Embedded::TendWorker(const std::string& kind, const Queue::Activity& activity, TimePoint now) {
+  OwnWorker& worker = workers_[kind];
+  worker.join_by =
+      activity.awaited.contains(kind) ? std::min(worker.join_by, After(now, kJoinSeconds)) : kNever;
+  if (const std::optional<ChildProcess::Exit> exit = worker.process->Poll()) {
+    if (exit->failed || ++worker.deaths >= kMaxDeaths) return GiveUp(kind, exit->description);
     LOG(WARNING) << "restarting the embedded worker, which " << exit->description;
-    StartWorker(now);
-  } else if (now >= join_by_) {
-    GiveUp(absl::StrCat("did not connect for ", FormatSeconds(kJoinSeconds)));
+    StartWorker(kind, now);
+  } else if (now >= worker.join_by) {
+    GiveUp(kind, absl::StrCat("did not connect for ", FormatSeconds(kJoinSeconds)));
   }
 }
 
-void Embedded::StartWorker(TimePoint now) {
+void Embedded::StartWorker(const std::string& kind, TimePoint now) {
   const SpawnOptions options = {.output_fd = STDERR_FILENO, .lifetime = Lifetime::kEndsWithThread};
-  auto worker = worker_command_.ok() ? ChildProcess::Start(*worker_command_, options)
-                                     : worker_command_.status();
-  if (!worker.ok()) return GiveUp(absl::StrCat("cannot start: ", worker.status().message()));
-  worker_ = *std::move(worker);
-  join_by_ = After(now, kJoinSeconds);
+  OwnWorker& worker = workers_[kind];
+  absl::StatusOr<std::vector<std::string>> command = worker_command_;
+  if (command.ok() && !kind.empty()) command->insert(command->end(), {"--device", kind});
+  auto process = command.ok() ? ChildProcess::Start(*command, options) : command.status();
+  if (!process.ok())
+    return GiveUp(kind, absl::StrCat("cannot start: ", process.status().message()));
+  worker.process = *std::move(process);
+  worker.join_by = After(now, kJoinSeconds);
 }
 
-void Embedded::GiveUp(std::string_view why) {
-  const std::string message = absl::StrCat("this machine's worker ", why);
+void Embedded::GiveUp(const std::string& kind, std::string_view why) {
+  const std::string message =
+      absl::StrCat("this machine's ", kind, kind.empty() ? "" : " ", "worker ", why);
   LOG(ERROR) << message;
-  queue_.StopExpectingWorker(message);
-  worker_ = nullptr;
+  queue_.StopExpectingWorker(message, kind);
+  workers_[kind].process = nullptr;
 }
 
 }  // namespace kdyno

@@ -2,6 +2,7 @@
 #define KDYNO_SERVER_EMBEDDED_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -15,13 +16,14 @@
 
 namespace kdyno {
 
-// What an embedded coordinator does beyond any other: it keeps a worker of its own running, and
-// ends when nobody needs it. For one thread, which must outlive the worker. Stop the queue
-// before destroying it, or the worker's end may count against its inputs.
+// What an embedded coordinator does beyond any other: it keeps workers of its own running, and
+// ends when nobody needs it. For one thread, which must outlive the workers. Stop the queue
+// before destroying it, or a worker's end may count against its inputs.
 class Embedded {
  public:
   // `queue`, which expects a worker, and `attachments` must outlive it. If there is no
-  // `worker_command`, its error tells clients why they get no worker.
+  // `worker_command`, its error tells clients why they get no worker. For each kind that the queue
+  // has on demand, it runs that command again with `--device KIND`.
   Embedded(Queue& queue, Attachments& attachments,
            absl::StatusOr<std::vector<std::string>> worker_command, TimePoint now);
 
@@ -29,9 +31,15 @@ class Embedded {
   bool Tend(TimePoint now);
 
  private:
-  void StartWorker(TimePoint now);
-  void TendWorker(const Queue::Activity& activity, TimePoint now);
-  void GiveUp(std::string_view why);
+  struct OwnWorker {
+    std::unique_ptr<ChildProcess> process;  // Null after giving up.
+    TimePoint join_by = kNever;
+    int deaths = 0;  // Since the last result.
+  };
+
+  void StartWorker(const std::string& kind, TimePoint now);
+  void TendWorker(const std::string& kind, const Queue::Activity& activity, TimePoint now);
+  void GiveUp(const std::string& kind, std::string_view why);
 
   Queue& queue_;
   Attachments& attachments_;
@@ -39,10 +47,8 @@ class Embedded {
   const TimePoint start_;
   TimePoint last_busy_;
 
-  std::unique_ptr<ChildProcess> worker_;  // Null after giving up.
-  TimePoint join_by_ = kNever;
+  std::map<std::string, OwnWorker> workers_;  // As in Queue::Activity::awaited.
   int64_t results_ = 0;
-  int deaths_ = 0;  // Since the last result.
 };
 
 }  // namespace kdyno

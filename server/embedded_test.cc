@@ -20,8 +20,9 @@ class EmbeddedTest : public testing::Test {
   }
 
   // Tends it with the clock standing still, until an input has given up.
-  std::string WhyNoWorker(Embedded& embedded, TimePoint now) {
-    const std::string batch = farm_.Run(1);
+  std::string WhyNoWorker(Embedded& embedded, TimePoint now,
+                          const v1::RunRequest& request = TestRequest(1)) {
+    const std::string batch = farm_.Run(request);
     while (embedded.Tend(now) && !farm_.queue().activity().idle) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
@@ -31,7 +32,8 @@ class EmbeddedTest : public testing::Test {
   }
 
   const TimePoint start_ = std::chrono::steady_clock::now();
-  TestFarm farm_{{.scheduler = {.expect_worker = true}, .queue_timeout_s = 0}};
+  TestFarm farm_{
+      {.scheduler = {.expect_worker = true, .kinds_on_demand = {"cuda"}}, .queue_timeout_s = 0}};
   Attachments attachments_;
 };
 
@@ -59,6 +61,18 @@ TEST_F(EmbeddedTest, LivesWhileAClientIsAttachedOrAFutureIsUnfinished) {
 TEST_F(EmbeddedTest, PassesOnWhyItsWorkerFailed) {
   Embedded embedded = WithWorker("echo the zygote is missing >&2; exit 2");
   EXPECT_THAT(WhyNoWorker(embedded, start_), HasSubstr("status 2: the zygote is missing"));
+}
+
+TEST_F(EmbeddedTest, StartsAGpuWorkerOnlyOnDemandAndPassesOnWhyItFailed) {
+  Embedded embedded = WithWorker(R"([ "$1" ] || exec sleep 60; echo "no $1 here" >&2; exit 2)");
+  farm_.Join("cpu");
+  EXPECT_TRUE(embedded.Tend(start_));
+  EXPECT_THAT(farm_.queue().activity().awaited, testing::IsEmpty());
+
+  v1::RunRequest request = TestRequest(1);
+  request.mutable_inputs(0)->mutable_placement()->set_target("cuda");
+  EXPECT_THAT(WhyNoWorker(embedded, start_, request),
+              HasSubstr("cuda worker exited with status 2: no cuda here"));
 }
 
 TEST_F(EmbeddedTest, PassesOnWhyItHasNoWorkerToStart) {

@@ -102,8 +102,10 @@ absl::Status Serve(const CoordinatorFlags& flags) {
 
   KDYNO_ASSIGN_OR_RETURN(JobStore jobs, JobStore::Open(data));
   KDYNO_ASSIGN_OR_RETURN(const auto artifacts, ArtifactStore::Open(data));
-  const Queue::Options options = {.scheduler = {.expect_worker = flags.embedded},
-                                  .queue_timeout_s = flags.embedded ? 0.0 : 30.0};
+  Queue::Options options = {.scheduler = {.expect_worker = flags.embedded},
+                            .queue_timeout_s = flags.embedded ? 0.0 : 30.0};
+  // A GPU takes a second to start, and is held alone, so work for the CPU leaves it be.
+  if (flags.embedded) options.scheduler.kinds_on_demand = {"cuda"};
   KDYNO_ASSIGN_OR_RETURN(const auto queue, Queue::Open(std::move(jobs), *artifacts, options));
 
   Attachments attachments;

@@ -137,6 +137,7 @@ absl::StatusOr<v1::ListWorkersResponse> Queue::ListWorkers(const v1::ListWorkers
     KDYNO_ASSIGN_OR_RETURN(demand, ResolvePlacement(request.placement()));
   }
   const MutexLock lock(mutex_);
+  while (!stopped_ && scheduler_.Want(demand ? &*demand : nullptr)) workers_changed_.Wait(mutex_);
   KDYNO_RETURN_IF_ERROR(CheckRunning());
   return scheduler_.ListWorkers(demand);
 }
@@ -205,10 +206,10 @@ absl::Status Queue::AwaitWorker() {
   return CheckRunning();
 }
 
-void Queue::StopExpectingWorker(std::string_view why) {
+void Queue::StopExpectingWorker(std::string_view why, const std::string& kind) {
   const MutexLock lock(mutex_);
   if (stopped_) return;
-  scheduler_.StopExpectingWorker(why);
+  scheduler_.StopExpectingWorker(why, kind);
   workers_changed_.NotifyAll();
   Settle().IgnoreError();
 }
@@ -237,7 +238,9 @@ TimePoint Queue::NextTick() const {
 
 Queue::Activity Queue::activity() const {
   const MutexLock lock(mutex_);
-  return {backlog_.empty(), scheduler_.awaiting_worker(), results_};
+  Activity activity = {backlog_.empty(), scheduler_.AwaitedKinds(), results_};
+  if (scheduler_.awaiting_worker()) activity.awaited.insert("");
+  return activity;
 }
 
 void Queue::Stop() {

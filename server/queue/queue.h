@@ -5,6 +5,8 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
+#include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -65,7 +67,7 @@ class Queue {
   // See Scheduler::Options::expect_worker. AwaitWorker() returns once a worker is connected or none
   // is expected.
   absl::Status AwaitWorker();
-  void StopExpectingWorker(std::string_view why);
+  void StopExpectingWorker(std::string_view why, const std::string& kind = "");
 
   // Acts on the time that has passed: leases, queue timeouts and failed commits.
   void Tick();
@@ -74,7 +76,8 @@ class Queue {
 
   struct Activity {
     bool idle;  // Every future is done.
-    bool awaiting_worker;
+    // The kinds of the workers that are started on demand, and "" for the first.
+    std::set<std::string> awaited;
     int64_t results;  // Committed since it was opened.
   };
   Activity activity() const;

@@ -157,10 +157,40 @@ void Scheduler::DisconnectSilent(TimePoint now) {
   }
 }
 
-void Scheduler::StopExpectingWorker(std::string_view why) {
-  expect_worker_ = false;
-  worker_failure_ = ToValidUtf8(why);
+void Scheduler::StopExpectingWorker(std::string_view why, const std::string& kind) {
+  if (kind.empty()) expect_worker_ = false;
+  own_failures_[kind] = ToValidUtf8(why);
   ReviewSoon();
+}
+
+bool Scheduler::HasWorkerOf(std::string_view kind) const {
+  return std::ranges::any_of(roster_.workers(), [&](const Worker* worker) {
+    return worker->offer.target.kind().name == kind;
+  });
+}
+
+bool Scheduler::Want(const Demand* demand) {
+  bool awaits = false;
+  for (const std::string& kind : options_.kinds_on_demand) {
+    if (demand != nullptr && demand->target.kind().name != kind) continue;
+    wanted_kinds_.insert(kind);
+    awaits |= AwaitedKinds().contains(kind);
+  }
+  return awaits;
+}
+
+std::set<std::string> Scheduler::AwaitedKinds() const {
+  std::set<std::string> kinds = wanted_kinds_;
+  std::erase_if(kinds, [&](const std::string& kind) {
+    return own_failures_.contains(kind) || HasWorkerOf(kind);
+  });
+  return kinds;
+}
+
+std::string Scheduler::OwnFailure(const Demand& demand) const {
+  const std::string kind(demand.target.kind().name);
+  if (own_failures_.contains(kind) && !HasWorkerOf(kind)) return own_failures_.at(kind);
+  return own_failures_.contains("") && roster_.workers().empty() ? own_failures_.at("") : "";
 }
 
 void Scheduler::Advance(TimePoint now) {
@@ -223,7 +253,8 @@ bool Scheduler::LeaseFrom(const std::shared_ptr<Batch>& batch, TimePoint now) {
 }
 
 void Scheduler::Review(Batch& batch, Lane& lane, TimePoint now) {
-  if (awaiting_worker() || HasTaker(lane) || (lane.waiting.empty() && lane.suspects.empty())) {
+  if (awaiting_worker() || HasTaker(lane) || (lane.waiting.empty() && lane.suspects.empty()) ||
+      Want(&lane.destination->demand)) {
     lane.give_up_at = kNever;
     return;
   }
@@ -239,8 +270,8 @@ void Scheduler::Review(Batch& batch, Lane& lane, TimePoint now) {
 }
 
 std::string Scheduler::WhyNoWorker(const Lane& lane) const {
-  if (!worker_failure_.empty() && roster_.workers().empty()) return worker_failure_;
   Demand demand = lane.destination->demand;
+  if (std::string failure = OwnFailure(demand); !failure.empty()) return failure;
   std::string preface;
   if (demand.device_model.empty() && !lane.destination->device_model.empty()) {
     demand.device_model = lane.destination->device_model;
@@ -251,9 +282,8 @@ std::string Scheduler::WhyNoWorker(const Lane& lane) const {
 
 v1::ListWorkersResponse Scheduler::ListWorkers(const std::optional<Demand>& demand) const {
   v1::ListWorkersResponse response = roster_.List(demand);
-  if (demand && !worker_failure_.empty() && roster_.workers().empty()) {
-    response.set_mismatch(worker_failure_);
-  }
+  if (const std::string failure = demand ? OwnFailure(*demand) : ""; !failure.empty())
+    response.set_mismatch(failure);
   return response;
 }
 

@@ -2,11 +2,14 @@
 #define KDYNO_SERVER_QUEUE_SCHEDULER_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "server/queue/backlog.h"
@@ -27,6 +30,8 @@ class Scheduler {
     // The coordinator starts a worker of its own. While no worker is connected nothing times out,
     // until StopExpectingWorker().
     bool expect_worker = false;
+    // The same for each of these kinds of target, whose worker it starts once somebody wants one.
+    std::vector<std::string> kinds_on_demand;
   };
 
   // `backlog` must outlive it.
@@ -47,9 +52,14 @@ class Scheduler {
   void DisconnectSilent(TimePoint now);
   void CloseLinks() { roster_.CloseAll(); }
 
-  // `why` goes into the message of STATUS_NO_WORKER.
-  void StopExpectingWorker(std::string_view why);
+  // `why` goes into the message of STATUS_NO_WORKER. `kind` is one of those on demand, if any.
+  void StopExpectingWorker(std::string_view why, const std::string& kind);
   bool awaiting_worker() const { return expect_worker_ && roster_.workers().empty(); }
+  // Notes that somebody wants the demand's kind of worker, or else all kinds. Returns whether one
+  // that is started on demand has yet to connect.
+  bool Want(const Demand* demand);
+  // Those that are wanted, and have yet to connect.
+  std::set<std::string> AwaitedKinds() const;
 
   // Acts on the events so far: leases, recalls, and gives up on what no worker can take.
   void Advance(TimePoint now);
@@ -74,12 +84,16 @@ class Scheduler {
   void ReviewSoon() { review_at_ = TimePoint::min(); }
   void Review(Batch& batch, Lane& lane, TimePoint now);
   std::string WhyNoWorker(const Lane& lane) const;
+  bool HasWorkerOf(std::string_view kind) const;
+  // Why the coordinator's own worker for it is missing, or empty.
+  std::string OwnFailure(const Demand& demand) const;
 
   Backlog& backlog_;
   const Options options_;
   Roster roster_;
   bool expect_worker_;
-  std::string worker_failure_;
+  std::set<std::string> wanted_kinds_;
+  std::map<std::string, std::string> own_failures_;  // By kind, and "" for the first worker.
   TimePoint review_at_ = kNever;  // When to look for lanes that no worker can take.
   TimePoint retry_at_ = kNever;
 };
