@@ -47,7 +47,7 @@ std::optional<Value> ParseValue(const Field& field, std::string_view text) {
     case FieldType::kNatural:
       return ParseInteger(text, 0);
     case FieldType::kReal:
-      if (double x; absl::SimpleAtod(text, &x) && std::isfinite(x) && !std::signbit(x)) return x;
+      if (double x; absl::SimpleAtod(text, &x) && std::isfinite(x)) return x;
       break;
     case FieldType::kBool:
       if (bool value; absl::SimpleAtob(text, &value)) return value;
@@ -111,7 +111,7 @@ std::string ValidValues(const Field& field) {
     case FieldType::kNatural:
       return "a non-negative integer";
     case FieldType::kReal:
-      return "a non-negative number";
+      return "a finite number";
     case FieldType::kBool:
       return "true or false";
     case FieldType::kChoice:

@@ -23,7 +23,7 @@ inline constexpr int kMaxRank = 12;
 enum class FieldType : uint8_t {
   kCount,    // An integer from 1.
   kNatural,  // An integer from 0.
-  kReal,     // Finite, and not negative.
+  kReal,     // Finite.
   kBool,
   kChoice,  // One of `choices`.
   kDtype,   // One of `choices`, under either of its names.
