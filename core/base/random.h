@@ -2,7 +2,9 @@
 #define KDYNO_CORE_BASE_RANDOM_H_
 
 #include <cstdint>
+#include <numeric>
 #include <random>
+#include <span>
 
 namespace kdyno {
 
@@ -17,6 +19,17 @@ class Random {
   // In [low, high).
   double Uniform(double low, double high) {
     return low + (high - low) * (static_cast<double>(Bits() >> 11) * 0x1p-53);
+  }
+
+  // In [0, count). The bias is negligible for counts far below 2^64.
+  int64_t Below(uint64_t count) { return static_cast<int64_t>(Bits() % count); }
+
+  // A position among `weights`, each as likely as it is heavy.
+  size_t Weighted(std::span<const int64_t> weights) {
+    int64_t rest = Below(std::accumulate(weights.begin(), weights.end(), int64_t{0}));
+    size_t position = 0;
+    while (rest >= weights[position]) rest -= weights[position++];
+    return position;
   }
 
   double Sign() { return Bits() & 1 ? -1 : 1; }

@@ -125,23 +125,29 @@ Expr Rewrite(const Expr& expr, absl::FunctionRef<Expr(const Expr&)> rewrite) {
   return rewrite(expr);
 }
 
-Expr Substitute(const Expr& expr, const Substitution& values) {
-  const auto substitute_all = [&](std::vector<Index> indices) {
-    for (Index& index : indices) index = Substitute(index, values);
+Expr RewriteIndices(const Expr& expr, absl::FunctionRef<Index(const Index&)> index,
+                    absl::FunctionRef<Index(const Index&)> condition) {
+  const auto map = [](std::vector<Index> indices, const auto& function) {
+    for (Index& each : indices) each = function(each);
     return indices;
   };
   return Rewrite(expr, [&](const Expr& node) -> Expr {
     if (const auto* value = node.As<Expr::IndexValue>()) {
-      return {node.dtype(), Expr::IndexValue{Substitute(value->index, values)}};
+      return {node.dtype(), Expr::IndexValue{index(value->index)}};
     }
     if (const auto* read = node.As<Expr::Read>()) {
-      return {node.dtype(), Expr::Read{read->tensor, substitute_all(read->subscripts)}};
+      return {node.dtype(), Expr::Read{read->tensor, map(read->subscripts, index)}};
     }
     if (const auto* guarded = node.As<Expr::Guarded>()) {
-      return Guard(substitute_all(guarded->conditions), guarded->inside, guarded->outside);
+      return Guard(map(guarded->conditions, condition), guarded->inside, guarded->outside);
     }
     return node;
   });
+}
+
+Expr Substitute(const Expr& expr, const Substitution& values) {
+  const auto substitute = [&](const Index& index) { return Substitute(index, values); };
+  return RewriteIndices(expr, substitute, substitute);
 }
 
 std::vector<const Expr::Read*> ReadsOf(const Expr& expr) {

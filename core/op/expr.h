@@ -130,6 +130,10 @@ void Walk(const Expr& expr, absl::FunctionRef<void(const Expr&)> visit);
 // Rebuilds the tree from its leaves up, passing each new node through `rewrite`.
 Expr Rewrite(const Expr& expr, absl::FunctionRef<Expr(const Expr&)> rewrite);
 
+// Passes each subscript and IndexValue through `index`, and each condition through `condition`.
+Expr RewriteIndices(const Expr& expr, absl::FunctionRef<Index(const Index&)> index,
+                    absl::FunctionRef<Index(const Index&)> condition);
+
 Expr Substitute(const Expr& expr, const Substitution& values);
 
 // Its reads, in order. They point into `expr`.

@@ -70,11 +70,6 @@ std::optional<std::pair<int64_t, Division>> FindCoarserUnit(const Index& index, 
   return std::nullopt;
 }
 
-bool Contains(const Index& sum, const Index& part) {
-  return !part.terms().empty() &&
-         (sum - part).terms().size() + part.terms().size() == sum.terms().size();
-}
-
 }  // namespace
 
 Index::Index(const Var& var) {
@@ -118,6 +113,10 @@ Index Index::TermsUsing(absl::FunctionRef<bool(const Var&)> chosen) const {
     if (Index(term).Uses(chosen)) sum.terms_.push_back(term);
   }
   return sum;
+}
+
+bool Index::HasTermsOf(const Index& part) const {
+  return (*this - part).terms_.size() + part.terms_.size() == terms_.size();
 }
 
 std::optional<int64_t> Index::StrideOf(std::string_view var) const {
@@ -233,6 +232,13 @@ Index Max(const Index& a, const Index& b) {
   return MakeAtom(Kind::kMax, a, b, std::max(a.min(), b.min()), std::max(a.max(), b.max()));
 }
 
+std::vector<int64_t> DenseStrides(std::span<const int64_t> shape) {
+  std::vector<int64_t> strides(shape.size());
+  std::exclusive_scan(shape.rbegin(), shape.rend(), strides.rbegin(), int64_t{1},
+                      std::multiplies());
+  return strides;
+}
+
 Index Flatten(std::span<const Index> subscripts, std::span<const int64_t> strides) {
   Index sum;
   for (size_t i = 0; i < subscripts.size(); ++i) sum = sum + subscripts[i] * strides[i];
@@ -241,7 +247,7 @@ Index Flatten(std::span<const Index> subscripts, std::span<const int64_t> stride
     if (term.atom->kind != Kind::kMod) continue;
     const int64_t divisor = term.atom->right.constant();
     const Index whole = FloorDiv(term.atom->left, divisor) * (divisor * term.factor);
-    if (!Contains(sum, whole)) continue;
+    if (whole.terms().empty() || !sum.HasTermsOf(whole)) continue;
     sum = sum - whole - Index(term) + term.atom->left * term.factor;
     i = 0;
   }

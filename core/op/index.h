@@ -51,6 +51,9 @@ class Index {
   // The sum of those terms that use a chosen variable.
   Index TermsUsing(absl::FunctionRef<bool(const Var&)> chosen) const;
 
+  // Whether every term of `part` is one of its own.
+  bool HasTermsOf(const Index& part) const;
+
   // How much it grows with each step of `var`. Empty if that varies.
   std::optional<int64_t> StrideOf(std::string_view var) const;
 
@@ -88,6 +91,9 @@ inline Index CeilDiv(const Index& index, int64_t divisor) {
 }
 Index Min(const Index& a, const Index& b);
 Index Max(const Index& a, const Index& b);
+
+// Those of a dense row-major tensor.
+std::vector<int64_t> DenseStrides(std::span<const int64_t> shape);
 
 // The sum of each subscript times its stride. It undoes the `x / n` and `x % n` of a fused loop.
 Index Flatten(std::span<const Index> subscripts, std::span<const int64_t> strides);

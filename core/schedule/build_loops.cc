@@ -1,0 +1,245 @@
+#include "core/schedule/build_loops.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <span>
+#include <utility>
+
+#include "core/base/status_macros.h"
+#include "core/schedule/intrinsic_match.h"
+#include "core/schedule/legality.h"
+#include "core/schedule/loop_hints.h"
+#include "core/schedule/nest.h"
+
+namespace kdyno {
+namespace {
+
+// LLVM takes seconds beyond this.
+constexpr int64_t kMostStatements = 4096;
+
+struct Level {
+  Var var;
+  bool reduces;
+  IterVarAttr attr;
+  bool hosts_stages = true;
+};
+using Levels = std::span<const Level>;
+
+// The part of `guard` that moves with these loops.
+Index PartMovedBy(Levels levels, const Index& guard) {
+  return guard.TermsUsing([&](const Var& var) {
+    return std::ranges::any_of(levels,
+                               [&](const Level& level) { return level.var.name == var.name; });
+  });
+}
+
+Block When(const Conditions& conditions, Block then, Block otherwise = {}) {
+  std::optional<Conditions> open = Simplify(conditions);
+  if (!open) return otherwise;
+  if (open->empty()) return then;
+  return {If{*std::move(open), std::move(then), std::move(otherwise)}};
+}
+
+Expr IdentityOf(Reducer reducer, Dtype dtype) {
+  if (reducer == Reducer::kSum) return Constant(dtype, 0);
+  const bool lowest = reducer == Reducer::kMax;
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (IsFloat(dtype)) return Constant(dtype, lowest ? -kInfinity : kInfinity);
+  if (lowest) return Constant(dtype, InfoOf(dtype).lowest);
+  // A double cannot hold the largest 64-bit integers.
+  const size_t bits = InfoOf(dtype).size * 8 - (InfoOf(dtype).kind == DtypeKind::kSigned);
+  return {dtype, Expr::Integer{static_cast<int64_t>(~uint64_t{0} >> (64 - bits))}};
+}
+
+Expr Reduce(Reducer reducer, const Expr& so_far, const Expr& term) {
+  if (reducer == Reducer::kSum) return so_far + term;
+  return {term.dtype(), Expr::Call{reducer == Reducer::kMax ? "max" : "min", {so_far, term}}};
+}
+
+// A tensorized loop and those inside it as ordinary ones, for partial tiles and first values.
+std::vector<Level> WithoutIntrinsic(Levels levels) {
+  std::vector<Level> plain(levels.begin(), levels.end());
+  const auto first = std::ranges::find(plain, IterType::kTensorized,
+                                       [](const Level& level) { return level.attr.iter_type; });
+  if (first == plain.end()) return plain;
+  std::stable_partition(first, plain.end(), [](const Level& level) { return level.reduces; });
+  for (auto level = first; level != plain.end(); ++level) {
+    level->attr = {.iter_type = IterType::kUnrolled};
+  }
+  if (!plain.back().reduces) plain.back().attr.iter_type = IterType::kVectorized;
+  return plain;
+}
+
+class LoopBuilder {
+ public:
+  LoopBuilder(const Plan& plan, std::span<const Nest> nests) : plan_(plan), nests_(nests) {
+    for (const Tensor& input : plan.inputs) {
+      buffers_[input.name] = {input.name, input.dtype, input.shape, DenseStrides(input.shape)};
+    }
+    for (const Nest& nest : nests) buffers_[nest.buffer.name] = nest.buffer;
+  }
+
+  absl::StatusOr<Program> Build() {
+    Program program;
+    for (const Tensor& input : plan_.inputs) program.inputs.push_back(buffers_[input.name]);
+    for (const std::string& output : plan_.outputs) program.outputs.push_back(buffers_[output]);
+    KDYNO_ASSIGN_OR_RETURN(program.body, AfterStagesAt("", {}));
+    return program;
+  }
+
+ private:
+  // Makes what is inside some loops, given the guards that they have not yet settled.
+  using Inside = absl::FunctionRef<absl::StatusOr<Block>(const Conditions&)>;
+
+  absl::StatusOr<Block> AfterStagesAt(std::string_view location, Block rest) {
+    for (size_t i = plan_.stages.size(); i-- > 0;) {
+      if (plan_.stages[i].location != location) continue;
+      KDYNO_ASSIGN_OR_RETURN(Block block, StageLoops(plan_.stages[i], nests_[i]));
+      Append(std::move(rest), block);
+      rest = plan_.IsOutput(plan_.stages[i].name())
+                 ? std::move(block)
+                 : Block{Allocate{nests_[i].buffer, std::move(block)}};
+    }
+    return rest;
+  }
+
+  // Builds the first `count` levels. A guard is tested at each level that moves it, for whether any
+  // of the iterations inside could pass, so that no work is done for tiles beyond an edge.
+  absl::StatusOr<Block> Loops(Levels levels, size_t count, const Conditions& guards, Inside inside,
+                              const Level* entered = nullptr) {
+    Conditions here;
+    Conditions later;
+    for (const Index& guard : guards) {
+      if (guard.min() >= 0) continue;
+      const Index moving = PartMovedBy(levels, guard);
+      if (!moving.terms().empty()) later.push_back(guard);
+      if (!entered || guard.Uses(entered->var.name)) here.push_back(guard - moving + moving.max());
+    }
+    KDYNO_ASSIGN_OR_RETURN(Block block,
+                           count == 0 ? inside(later) : Loop(levels, count, later, inside));
+    if (entered && entered->hosts_stages) {
+      KDYNO_ASSIGN_OR_RETURN(block, AfterStagesAt(entered->var.name, std::move(block)));
+    }
+    return When(here, std::move(block));
+  }
+
+  absl::StatusOr<Block> Loop(Levels levels, size_t count, const Conditions& guards, Inside inside) {
+    const Level& level = levels[0];
+    For loop{level.var, 0, level.var.extent, level.attr.iter_type, level.attr.bind_thread, {}};
+    KDYNO_ASSIGN_OR_RETURN(loop.body, Loops(levels.subspan(1), count - 1, guards, inside, &level));
+    KDYNO_RETURN_IF_ERROR(ApplyHints(level.attr, buffers_, loop));
+    return Block{std::move(loop)};
+  }
+
+  absl::StatusOr<Block> AllLoops(Levels levels, const Conditions& guards, const Store& store) {
+    return Loops(levels, levels.size(), guards, [&](const Conditions&) { return Block{store}; });
+  }
+
+  // The stage's own element, and its value, in terms of loops and buffers.
+  Store StoreOf(const StagePlan& stage, const Nest& nest) const {
+    std::vector<Index> axes;
+    for (const Var& axis : stage.stage.axes) axes.push_back(nest.axes.at(axis.name));
+    const auto locate = [&](const Expr& expr) -> Expr {
+      const auto* read = expr.As<Expr::Read>();
+      if (read == nullptr) return expr;
+      const auto source = std::ranges::find(plan_.stages, read->tensor, &StagePlan::name);
+      if (source == plan_.stages.end()) return expr;
+      const Nest& held = nests_[source - plan_.stages.begin()];
+      return {expr.dtype(),
+              Expr::Read{read->tensor, BufferSubscripts(*source, held, read->subscripts)}};
+    };
+    return {{stage.name(), BufferSubscripts(stage, nest, axes)},
+            Rewrite(Substitute(stage.stage.value, nest.axes), locate)};
+  }
+
+  absl::StatusOr<Block> StageLoops(const StagePlan& stage, const Nest& nest) {
+    std::vector<Level> all;
+    for (size_t i = 0; i < stage.loops.size(); ++i) {
+      const IterVar& var = stage.var(stage.loops[i]);
+      all.push_back({nest.loops[i], var.reduces, var.attr});
+    }
+    const Store store = StoreOf(stage, nest);
+    const auto tensorized = [](const Level& level) { return !level.attr.tensor_intrin.empty(); };
+    const size_t plain = std::ranges::find_if(all, tensorized) - all.begin();
+    if (plain < all.size() && stage.stage.reducer != Reducer::kSum) {
+      return Refusal(stage.name(), " is not a sum, so no tensor intrinsic matches it");
+    }
+    if (!stage.stage.reducer) return AllLoops(all, nest.element_guards, store);
+
+    // Elements get their first value just before the outermost loop that reduces.
+    const size_t outer =
+        std::min<size_t>(std::ranges::find(all, true, &Level::reduces) - all.begin(), plain);
+    const Levels inner = Levels(all).subspan(outer);
+    return Loops(all, outer, nest.element_guards, [&](Conditions guards) -> absl::StatusOr<Block> {
+      const Reducer reducer = *stage.stage.reducer;
+      KDYNO_ASSIGN_OR_RETURN(Block block, FirstValues(inner, guards, reducer, store));
+      guards.insert(guards.end(), nest.term_guards.begin(), nest.term_guards.end());
+      const auto add_terms = [&](const Conditions& rest) {
+        return AddTerms(Levels(all).subspan(plain), rest, reducer, store);
+      };
+      KDYNO_ASSIGN_OR_RETURN(Block terms, Loops(inner, plain - outer, guards, add_terms));
+      Append(std::move(terms), block);
+      return block;
+    });
+  }
+
+  absl::StatusOr<Block> FirstValues(Levels levels, const Conditions& guards, Reducer reducer,
+                                    const Store& store) {
+    std::vector<Level> spatial;
+    for (const Level& level : WithoutIntrinsic(levels)) {
+      if (level.reduces) continue;
+      const IterVarAttr attr = {.iter_type = level.attr.iter_type,
+                                .bind_thread = level.attr.bind_thread};
+      spatial.push_back({level.var, false, attr, /*hosts_stages=*/false});
+    }
+    return AllLoops(spatial, guards, {store.element, IdentityOf(reducer, store.value.dtype())});
+  }
+
+  // `tile` is a tensorized loop and those inside it, or empty. `store` holds one term.
+  absl::StatusOr<Block> AddTerms(Levels tile, const Conditions& guards, Reducer reducer,
+                                 const Store& store) {
+    const Expr so_far(store.value.dtype(), store.element);
+    KDYNO_ASSIGN_OR_RETURN(Block loops,
+                           AllLoops(WithoutIntrinsic(tile), guards,
+                                    {store.element, Reduce(reducer, so_far, store.value)}));
+    if (tile.empty()) return loops;
+
+    InnerSum sum{.element = store.element, .term = store.value};
+    for (const Level& level : tile) {
+      (level.reduces ? sum.reduction_loops : sum.loops).push_back(level.var);
+    }
+    const std::string& name = tile[0].attr.tensor_intrin;
+    KDYNO_ASSIGN_OR_RETURN(const TensorIntrinsic* intrinsic, FindTensorIntrinsic(name));
+    absl::StatusOr<IntrinsicCall> call = MatchIntrinsic(*intrinsic, sum, buffers_);
+    if (!call.ok()) {
+      return WithContext(call.status(), absl::StrCat(name, " does not match ", tile[0].var.name));
+    }
+    Conditions whole_tile;
+    for (const Index& guard : guards) {
+      const Index moving = PartMovedBy(tile, guard);
+      whole_tile.push_back(guard - moving + moving.min());
+    }
+    return When(whole_tile, {*std::move(call)}, std::move(loops));
+  }
+
+  const Plan& plan_;
+  const std::span<const Nest> nests_;
+  std::map<std::string, Buffer> buffers_;
+};
+
+}  // namespace
+
+absl::StatusOr<Program> BuildLoops(const Plan& plan) {
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<Nest> nests, InferNests(plan));
+  KDYNO_RETURN_IF_ERROR(CheckLoopAttributes(plan, nests));
+  KDYNO_ASSIGN_OR_RETURN(Program program, LoopBuilder(plan, nests).Build());
+  int64_t statements = 0;
+  for (const Statement& statement : program.body) statements += ExpandedSize(statement);
+  if (statements > kMostStatements) {
+    return Refusal("unrolling would make more than ", kMostStatements, " statements");
+  }
+  return program;
+}
+
+}  // namespace kdyno

@@ -1,0 +1,155 @@
+#include "core/schedule/nest.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "absl/algorithm/container.h"
+#include "core/base/status_macros.h"
+
+namespace kdyno {
+namespace {
+
+using Extents = std::map<std::string, int64_t>;
+
+Extents ExtentsOver(const StagePlan& stage, const Region& region) {
+  Extents extents;
+  for (size_t i = 0; i < region.size(); ++i) extents[stage.stage.axes[i].name] = region[i].extent;
+  for (const Var& axis : stage.stage.reduction_axes) extents[axis.name] = axis.extent;
+  for (const Relation& relation : stage.relations) {
+    if (!relation.is_split()) {
+      int64_t product = 1;
+      for (const std::string& part : relation.parts) product *= extents[part];
+      extents[relation.whole] = product;
+      continue;
+    }
+    int64_t rest = extents[relation.whole];
+    for (size_t i = relation.sizes.size(); i > 0; --i) {
+      const int64_t size = std::min(relation.sizes[i - 1], rest);
+      extents[relation.parts[i]] = size;
+      rest = (rest + size - 1) / size;
+    }
+    extents[relation.parts[0]] = rest;
+  }
+  return extents;
+}
+
+void DeriveWhole(const Relation& relation, const Extents& extents, Substitution& values) {
+  Index whole;
+  for (const std::string& part : relation.parts) whole = whole * extents.at(part) + values.at(part);
+  values[relation.whole] = whole;
+}
+
+void DeriveParts(const Relation& relation, const Extents& extents, Substitution& values) {
+  Index rest = values.at(relation.whole);
+  for (const std::string& part : relation.parts | std::views::drop(1) | std::views::reverse) {
+    values[part] = Mod(rest, extents.at(part));
+    rest = FloorDiv(rest, extents.at(part));
+  }
+  values[relation.parts[0]] = rest;
+}
+
+Buffer BufferOf(const StagePlan& stage, const Extents& extents) {
+  const std::vector<std::string> dimensions = stage.Dimensions();
+  Buffer buffer{.name = stage.name(), .dtype = stage.stage.value.dtype()};
+  int64_t stride = 1;
+  for (const std::string& dimension : dimensions | std::views::reverse) {
+    const IterVarAttr& attr = stage.var(dimension).attr;
+    if (attr.dim_align_factor != 0) {
+      stride += Mod(attr.dim_align_offset - stride, attr.dim_align_factor).constant();
+    }
+    buffer.shape.insert(buffer.shape.begin(), extents.at(dimension));
+    buffer.strides.insert(buffer.strides.begin(), stride);
+    stride *= extents.at(dimension);
+  }
+  return buffer;
+}
+
+// `nests` has those of the later stages.
+absl::StatusOr<Nest> PlaceStage(const Plan& plan, size_t position, const std::vector<Nest>& nests) {
+  const StagePlan& stage = plan.stages[position];
+  const std::vector<int64_t> shape = stage.stage.tensor().shape;
+  if (stage.location.empty()) return NestOver(stage, WholeRegion(shape));
+
+  const absl::StatusOr<Plan::Place> host = plan.FindLoop(stage.location);
+  if (!host.ok()) return Refusal(stage.name(), " is computed at ", stage.location);
+  if (host->stage <= position) {
+    return Refusal(stage.name(), " is not read inside ", stage.location);
+  }
+  std::vector<std::string> enclosing = nests[host->stage].enclosing;
+  for (size_t i = 0; i <= host->loop; ++i) enclosing.push_back(nests[host->stage].loops[i].name);
+
+  std::vector<Expr::Read> reads;
+  for (const size_t reader : plan.ReadersOf(stage.name())) {
+    if (reader != host->stage && !absl::c_contains(nests[reader].enclosing, stage.location)) {
+      return Refusal(plan.stages[reader].name(), " reads ", stage.name(), " outside ",
+                     stage.location);
+    }
+    for (const Expr::Read* read : ReadsOf(plan.stages[reader].stage.value)) {
+      if (read->tensor != stage.name()) continue;
+      for (Index& subscript : reads.emplace_back(*read).subscripts) {
+        subscript = Substitute(subscript, nests[reader].axes);
+      }
+    }
+  }
+  // Inlining can show that a guarded read never happens.
+  if (reads.empty()) return Refusal("nothing reads ", stage.name());
+  const auto varies = [&](const Var& var) { return !absl::c_contains(enclosing, var.name); };
+  Nest nest = NestOver(stage, RegionOf(reads, shape, varies));
+  nest.enclosing = std::move(enclosing);
+  return nest;
+}
+
+}  // namespace
+
+Nest NestOver(const StagePlan& stage, const Region& region) {
+  Nest nest{.region = region, .extents = ExtentsOver(stage, region)};
+  Substitution values;
+  for (const std::string& loop : stage.loops) {
+    values[loop] = nest.loops.emplace_back(stage.Qualify(loop), nest.extents[loop]);
+  }
+  for (const Relation& relation : stage.relations | std::views::reverse) {
+    if (!relation.is_split()) {
+      DeriveParts(relation, nest.extents, values);
+      continue;
+    }
+    DeriveWhole(relation, nest.extents, values);
+    Conditions& guards = stage.var(relation.whole).reduces ? nest.term_guards : nest.element_guards;
+    guards.push_back(nest.extents[relation.whole] - 1 - values[relation.whole]);
+  }
+
+  for (size_t i = 0; i < region.size(); ++i) {
+    const Var& axis = stage.stage.axes[i];
+    const Index value = nest.axes[axis.name] = region[i].first + values[axis.name];
+    nest.element_guards.push_back(value);
+    nest.element_guards.push_back(axis.extent - 1 - value);
+  }
+  for (const Var& axis : stage.stage.reduction_axes) nest.axes[axis.name] = values[axis.name];
+  for (const Index& bound : stage.domain) nest.term_guards.push_back(Substitute(bound, nest.axes));
+  nest.buffer = BufferOf(stage, nest.extents);
+  return nest;
+}
+
+absl::StatusOr<std::vector<Nest>> InferNests(const Plan& plan) {
+  std::vector<Nest> nests(plan.stages.size());
+  for (size_t i = nests.size(); i-- > 0;) {
+    KDYNO_ASSIGN_OR_RETURN(nests[i], PlaceStage(plan, i, nests));
+  }
+  return nests;
+}
+
+std::vector<Index> BufferSubscripts(const StagePlan& stage, const Nest& nest,
+                                    const std::vector<Index>& subscripts) {
+  Substitution values;
+  for (size_t i = 0; i < subscripts.size(); ++i) {
+    values[stage.stage.axes[i].name] = subscripts[i] - nest.region[i].first;
+  }
+  for (const Relation& relation : stage.relations) {
+    if (stage.packed.empty() || stage.var(relation.whole).reduces) continue;
+    (relation.is_split() ? DeriveParts : DeriveWhole)(relation, nest.extents, values);
+  }
+  std::vector<Index> result;
+  for (const std::string& dimension : stage.Dimensions()) result.push_back(values.at(dimension));
+  return result;
+}
+
+}  // namespace kdyno

@@ -1,0 +1,253 @@
+#include "core/schedule/schedule.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "core/base/status_macros.h"
+#include "core/schedule/build_loops.h"
+#include "core/schedule/nest.h"
+#include "core/schedule/partition_loops.h"
+#include "core/schedule/primitives.h"
+#include "core/schedule/sampling.h"
+#include "core/schedule/specialize_edges.h"
+
+namespace kdyno {
+namespace {
+
+namespace p = primitives;
+
+constexpr size_t kMostSteps = 1000;
+
+// Its operands' types are spelled with `s` for a name and `n` for a number: those in `first`, and
+// then those in `more` up to `most` times.
+struct PrimitiveSpec {
+  std::string_view name;
+  std::string_view usage;
+  std::string_view first;
+  std::string_view more;
+  size_t most;
+  p::Made (*change)(Plan&, const p::Operands&) = nullptr;
+  p::Made (*sample)(const Plan&, const p::Operands&, p::Decision, Random*) = nullptr;
+};
+
+constexpr size_t kMany = 1000;
+
+constexpr PrimitiveSpec kPrimitives[] = {
+    {"split", "a loop and sizes", "sn", "n", kMany, p::Split},
+    {"fuse", "loops", "s", "s", kMany, p::Fuse},
+    {"reorder", "loops", "s", "s", kMany, p::Reorder},
+    {"compute_at", "a stage and a location", "ss", "", 0, p::ComputeAt},
+    {"inline", "a stage", "s", "", 0, p::Inline},
+    {"cache_read", "a stage, a tensor and perhaps a dtype", "ss", "s", 1, p::CacheRead},
+    {"pack", "loops", "s", "s", kMany, p::Pack},
+    {"cache_write", "a stage", "s", "", 0, p::CacheWrite},
+    {"rfactor", "a loop", "s", "", 0, p::Rfactor},
+    {"unroll", "a loop", "s", "", 0, p::Unroll},
+    {"vectorize", "a loop", "s", "", 0, p::Vectorize},
+    {"parallel", "a loop", "s", "", 0, p::Parallel},
+    {"bind", "a loop and a thread index", "ss", "", 0, p::Bind},
+    {"prefetch", "a loop, a tensor and an offset", "ssn", "", 0, p::Prefetch},
+    {"tensorize", "a loop and an intrinsic", "ss", "", 0, p::Tensorize},
+    {"storage_align", "a loop, a factor and an offset", "snn", "", 0, p::StorageAlign},
+    {"pragma", "a loop, a key and a value", "ssn", "", 0, p::Pragma},
+    {"sample_tile_sizes", "a loop and limits", "sn", "n", kMany, nullptr, p::SampleTileSizes},
+    {"sample_category", "values, each with a weight", "nn", "nn", kMany, nullptr,
+     p::SampleCategory},
+    {"sample_compute_location", "a stage", "s", "", 0, nullptr, p::SampleComputeLocation},
+};
+
+absl::StatusOr<const PrimitiveSpec*> FindPrimitive(std::string_view name) {
+  const auto* found = std::ranges::find(kPrimitives, name, &PrimitiveSpec::name);
+  if (found != std::end(kPrimitives)) return found;
+  const auto append = [](std::string* text, const PrimitiveSpec& spec) { *text += spec.name; };
+  return Refusal("there is no such primitive; there are ",
+                 absl::StrJoin(kPrimitives, ", ", append));
+}
+
+absl::StatusOr<p::Operands> Resolve(const PrimitiveSpec& spec, std::vector<Operand> operands,
+                                    const std::vector<Operand>& drawn) {
+  std::string types;
+  for (Operand& operand : operands) {
+    if (const auto* sampled = std::get_if<Sampled>(&operand)) {
+      if (sampled->position < 0 || sampled->position >= std::ssize(drawn)) {
+        return Refusal("$", sampled->position, " has not been drawn");
+      }
+      operand = Operand(drawn[sampled->position]);
+    }
+    types += std::holds_alternative<int64_t>(operand) ? 'n' : 's';
+  }
+  std::string wanted(spec.first);
+  for (size_t i = 0; i < spec.most && wanted.size() < types.size(); ++i) wanted += spec.more;
+  if (types != wanted) return Refusal("it takes ", spec.usage);
+  return p::Operands(std::move(operands));
+}
+
+template <typename T>
+std::vector<Operand> AsOperands(const std::vector<T>& values) {
+  return {values.begin(), values.end()};
+}
+
+template <typename T>
+T Only(const std::vector<Operand>& made) {
+  return made.empty() ? T() : std::get<T>(made[0]);
+}
+
+}  // namespace
+
+Schedule::Schedule(const Computation& computation, std::optional<uint64_t> seed)
+    : plan_(computation) {
+  if (seed) random_.emplace(*seed);
+}
+
+absl::StatusOr<Schedule> Schedule::Replay(const Computation& computation, const Trace& trace,
+                                          std::optional<uint64_t> seed) {
+  Schedule schedule(computation, seed);
+  for (const Step& step : trace) schedule.Apply(step);
+  KDYNO_RETURN_IF_ERROR(schedule.status());
+  return schedule;
+}
+
+std::vector<Operand> Schedule::Apply(Step step) {
+  if (!status_.ok()) return {};
+  absl::StatusOr<std::vector<Operand>> made = TryStep(step);
+  if (!made.ok()) {
+    status_ =
+        WithContext(made.status(), absl::StrCat("step ", trace_.size() + 1, ", ", ToString(step)));
+    return {};
+  }
+  trace_.push_back(std::move(step));
+  return *std::move(made);
+}
+
+absl::StatusOr<std::vector<Operand>> Schedule::TryStep(Step& step) {
+  if (trace_.size() == kMostSteps) return Refusal("a schedule has at most ", kMostSteps, " steps");
+  KDYNO_ASSIGN_OR_RETURN(const PrimitiveSpec* spec, FindPrimitive(step.primitive));
+  KDYNO_ASSIGN_OR_RETURN(const p::Operands operands, Resolve(*spec, step.operands, drawn_));
+  if (spec->change) {
+    if (!step.decision.empty()) return Refusal("it takes no decision");
+    Plan changed = plan_;
+    KDYNO_ASSIGN_OR_RETURN(std::vector<Operand> made, spec->change(changed, operands));
+    KDYNO_RETURN_IF_ERROR(BuildLoops(changed).status());
+    plan_ = std::move(changed);
+    return made;
+  }
+  KDYNO_ASSIGN_OR_RETURN(
+      step.decision, spec->sample(plan_, operands, step.decision, random_ ? &*random_ : nullptr));
+  std::vector<Operand> made;
+  for (const Operand& value : step.decision) {
+    made.emplace_back(Sampled{std::ssize(drawn_)});
+    drawn_.push_back(value);
+  }
+  return made;
+}
+
+absl::StatusOr<Program> Schedule::Lower() const {
+  KDYNO_RETURN_IF_ERROR(status_);
+  KDYNO_ASSIGN_OR_RETURN(Program program, BuildLoops(plan_));
+  program.body = PartitionLoops(SpecializeEdges(program.body));
+  return program;
+}
+
+std::vector<Loop> Schedule::LoopsOf(std::string_view stage) const {
+  std::vector<Loop> loops;
+  if (const absl::StatusOr<size_t> position = plan_.FindStage(stage); position.ok()) {
+    const StagePlan& found = plan_.stages[*position];
+    for (const std::string& loop : found.loops) loops.push_back(found.Qualify(loop));
+  }
+  return loops;
+}
+
+int64_t Schedule::ExtentOf(std::string_view loop) const {
+  const absl::StatusOr<Plan::Place> place = plan_.FindLoop(loop);
+  return place.ok() ? (*InferNests(plan_))[place->stage].loops[place->loop].extent : 0;
+}
+
+Operand Schedule::ValueOf(Sampled sampled) const {
+  const bool drawn = sampled.position >= 0 && sampled.position < std::ssize(drawn_);
+  return status_.ok() && drawn ? drawn_[sampled.position] : Operand(0);
+}
+
+Loop Schedule::Fuse(const std::vector<Loop>& loops) {
+  return Only<Loop>(Apply({"fuse", AsOperands(loops)}));
+}
+
+void Schedule::Reorder(const std::vector<Loop>& loops) { Apply({"reorder", AsOperands(loops)}); }
+
+void Schedule::ComputeAt(const std::string& stage, const Operand& location) {
+  Apply({"compute_at", {stage, location}});
+}
+
+void Schedule::Inline(const std::string& stage) { Apply({"inline", {stage}}); }
+
+std::string Schedule::CacheRead(const std::string& stage, const std::string& tensor,
+                                std::optional<Dtype> wider) {
+  Step step = {"cache_read", {stage, tensor}};
+  if (wider) step.operands.emplace_back(std::string(InfoOf(*wider).name));
+  return Only<std::string>(Apply(step));
+}
+
+void Schedule::Pack(const std::vector<Loop>& loops) { Apply({"pack", AsOperands(loops)}); }
+
+std::string Schedule::CacheWrite(const std::string& stage) {
+  return Only<std::string>(Apply({"cache_write", {stage}}));
+}
+
+std::string Schedule::Rfactor(const Loop& loop) {
+  return Only<std::string>(Apply({"rfactor", {loop}}));
+}
+
+void Schedule::Unroll(const Loop& loop) { Apply({"unroll", {loop}}); }
+
+void Schedule::Vectorize(const Loop& loop) { Apply({"vectorize", {loop}}); }
+
+void Schedule::Parallel(const Loop& loop) { Apply({"parallel", {loop}}); }
+
+void Schedule::Bind(const Loop& loop, const std::string& thread) {
+  Apply({"bind", {loop, thread}});
+}
+
+void Schedule::Prefetch(const Loop& loop, const std::string& tensor, const Operand& offset) {
+  Apply({"prefetch", {loop, tensor, offset}});
+}
+
+void Schedule::Tensorize(const Loop& loop, const std::string& intrinsic) {
+  Apply({"tensorize", {loop, intrinsic}});
+}
+
+void Schedule::StorageAlign(const Loop& loop, int64_t factor, int64_t offset) {
+  Apply({"storage_align", {loop, factor, offset}});
+}
+
+void Schedule::Pragma(const Loop& loop, const std::string& key, const Operand& value) {
+  Apply({"pragma", {loop, key, value}});
+}
+
+std::vector<Sampled> Schedule::SampleTileSizes(const Loop& loop, const std::vector<int64_t>& limits,
+                                               const std::vector<int64_t>& decision) {
+  Step step = {"sample_tile_sizes", AsOperands(limits), AsOperands(decision)};
+  step.operands.emplace(step.operands.begin(), loop);
+  const std::vector<Operand> made = Apply(step);
+  std::vector<Sampled> sizes(limits.size());
+  for (size_t i = 0; i < made.size(); ++i) sizes[i] = std::get<Sampled>(made[i]);
+  return sizes;
+}
+
+Sampled Schedule::SampleCategory(const std::vector<Category>& categories,
+                                 std::optional<int64_t> decision) {
+  Step step = {"sample_category"};
+  for (const auto& [value, weight] : categories) {
+    step.operands.insert(step.operands.end(), {value, weight});
+  }
+  if (decision) step.decision = {*decision};
+  return Only<Sampled>(Apply(step));
+}
+
+Sampled Schedule::SampleComputeLocation(const std::string& stage,
+                                        const std::optional<std::string>& decision) {
+  Step step = {"sample_compute_location", {stage}};
+  if (decision) step.decision = {*decision};
+  return Only<Sampled>(Apply(step));
+}
+
+}  // namespace kdyno

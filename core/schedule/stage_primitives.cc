@@ -1,0 +1,195 @@
+// The primitives that move, add and remove stages.
+#include <algorithm>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "core/base/status_macros.h"
+#include "core/schedule/nest.h"
+#include "core/schedule/primitives.h"
+
+namespace kdyno::primitives {
+namespace {
+
+// Inlining a chain of stages that each read the last twice doubles an expression each time.
+constexpr int64_t kMostNodes = 4096;
+
+std::string FreshName(const Plan& plan, std::string_view stem, std::string_view suffix) {
+  std::string name = absl::StrCat(stem, suffix);
+  for (int i = 2; plan.FindTensor(name).ok(); ++i) name = absl::StrCat(stem, suffix, i);
+  return name;
+}
+
+Expr ReadOf(const Tensor& tensor, const std::vector<Var>& axes) {
+  return {tensor.dtype, Expr::Read{tensor.name, {axes.begin(), axes.end()}}};
+}
+
+const Expr::Read* AsReadOf(const Expr& expr, std::string_view tensor) {
+  const auto* read = expr.As<Expr::Read>();
+  return read && read->tensor == tensor ? read : nullptr;
+}
+
+const Expr* AsCast(const Expr& expr) {
+  const auto* apply = expr.As<Expr::Apply>();
+  return apply && apply->primitive == Primitive::kCast ? &apply->operands[0] : nullptr;
+}
+
+bool HoldsEveryValue(Dtype wide, Dtype narrow) {
+  const DtypeInfo& to = InfoOf(wide);
+  const DtypeInfo& from = InfoOf(narrow);
+  return IsFloat(wide) == IsFloat(narrow) && to.lowest <= from.lowest &&
+         to.highest >= from.highest && to.epsilon <= from.epsilon;
+}
+
+// Puts `producer` just before the stage at `position`.
+Made AddStage(Plan& plan, size_t position, StagePlan producer) {
+  const std::string name = producer.name();
+  plan.stages.insert(plan.stages.begin() + position, std::move(producer));
+  return std::vector<Operand>{name};
+}
+
+// Leaves `kept` as the stage's only reduction axis, or none. Its other loops stay as they are.
+absl::Status DropReductionLoops(StagePlan& stage, const std::optional<Var>& kept) {
+  const auto dropped = [&](const IterVar& var) {
+    return var.reduces && !(kept && var.name == kept->name);
+  };
+  for (const IterVar& var : stage.vars) {
+    if (dropped(var) && var.attr != IterVarAttr()) {
+      return Refusal(stage.Qualify(var.name), " has an attribute, which would be lost");
+    }
+  }
+  std::erase_if(stage.relations, [&](auto& relation) { return stage.var(relation.whole).reduces; });
+  std::erase_if(stage.loops, [&](const std::string& loop) { return dropped(stage.var(loop)); });
+  std::erase_if(stage.vars, dropped);
+  stage.domain.clear();
+  stage.stage.reduction_axes.clear();
+  if (kept) stage.stage.reduction_axes.push_back(*kept);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<size_t> FindIntermediate(const Plan& plan, std::string_view name) {
+  if (plan.IsOutput(name)) return Refusal(name, " is an output, so all of it must be stored");
+  return plan.FindStage(name);
+}
+
+}  // namespace
+
+Made ComputeAt(Plan& plan, const Operands& operands) {
+  const std::string& location = operands.name(1);
+  if (location == "inline") return Inline(plan, operands);
+  const bool root = location == "root";
+  KDYNO_ASSIGN_OR_RETURN(const size_t position, root ? plan.FindStage(operands.name(0))
+                                                     : FindIntermediate(plan, operands.name(0)));
+  if (!root) KDYNO_RETURN_IF_ERROR(plan.FindLoop(location).status());
+  plan.stages[position].location = root ? "" : location;
+  return Nothing();
+}
+
+Made Inline(Plan& plan, const Operands& operands) {
+  KDYNO_ASSIGN_OR_RETURN(const size_t position, FindIntermediate(plan, operands.name(0)));
+  const Stage producer = plan.stages[position].stage;
+  if (producer.reducer) return Refusal(producer.name, " is a reduction, which needs a buffer");
+  for (const size_t reader : plan.ReadersOf(producer.name)) {
+    Expr& value = plan.stages[reader].stage.value;
+    value = Rewrite(value, [&](const Expr& expr) {
+      const Expr::Read* read = AsReadOf(expr, producer.name);
+      if (read == nullptr) return expr;
+      Substitution axes;
+      for (size_t i = 0; i < producer.axes.size(); ++i) {
+        axes[producer.axes[i].name] = read->subscripts[i];
+      }
+      return Substitute(producer.value, axes);
+    });
+    int64_t nodes = 0;
+    Walk(value, [&](const Expr&) { ++nodes; });
+    if (nodes > kMostNodes) {
+      return Refusal(plan.stages[reader].name(), " would have over ", kMostNodes, " operations");
+    }
+  }
+  plan.stages.erase(plan.stages.begin() + position);
+  return Nothing();
+}
+
+Made CacheRead(Plan& plan, const Operands& operands) {
+  KDYNO_ASSIGN_OR_RETURN(const size_t position, plan.FindStage(operands.name(0)));
+  KDYNO_ASSIGN_OR_RETURN(const Tensor source, plan.FindTensor(operands.name(1)));
+  if (!absl::c_contains(plan.ReadersOf(source.name), position)) {
+    return Refusal(operands.name(0), " does not read ", source.name);
+  }
+  Dtype dtype = source.dtype;
+  if (operands.size() > 2) {
+    KDYNO_ASSIGN_OR_RETURN(dtype, ParseDtype(operands.name(2)));
+    if (!HoldsEveryValue(dtype, source.dtype)) {
+      return Refusal(InfoOf(dtype).name, " is not a wider form of ", InfoOf(source.dtype).name);
+    }
+  }
+
+  const std::string name = FreshName(plan, source.name, "_cache");
+  Expr& value = plan.stages[position].stage.value;
+  value = Rewrite(value, [&](const Expr& expr) {
+    if (const Expr::Read* read = AsReadOf(expr, source.name)) {
+      return Cast(source.dtype, {dtype, Expr::Read{name, read->subscripts}});
+    }
+    // A value that is converted anyway need not be narrowed first.
+    const Expr* narrowed = AsCast(expr);
+    const Expr* wide = narrowed && narrowed->dtype() == source.dtype ? AsCast(*narrowed) : nullptr;
+    return wide && AsReadOf(*wide, name) ? Cast(expr.dtype(), *wide) : expr;
+  });
+  std::vector<Var> axes;
+  for (const int64_t extent : source.shape)
+    axes.push_back({absl::StrCat("d", axes.size()), extent});
+  return AddStage(
+      plan, position,
+      StagePlan({.name = name, .axes = axes, .value = Cast(dtype, ReadOf(source, axes))}));
+}
+
+Made CacheWrite(Plan& plan, const Operands& operands) {
+  KDYNO_ASSIGN_OR_RETURN(const size_t position, plan.FindStage(operands.name(0)));
+  StagePlan& copier = plan.stages[position];
+  StagePlan local(copier.stage);
+  local.stage.name = FreshName(plan, copier.name(), "_local");
+  local.domain = copier.domain;
+
+  KDYNO_RETURN_IF_ERROR(DropReductionLoops(copier, std::nullopt));
+  copier.stage.reducer.reset();
+  copier.stage.value = ReadOf(local.stage.tensor(), local.stage.axes);
+  return AddStage(plan, position, std::move(local));
+}
+
+Made Rfactor(Plan& plan, const Operands& operands) {
+  KDYNO_ASSIGN_OR_RETURN(const Plan::Place place, plan.FindLoop(operands.name(0)));
+  if (!plan.var(place).reduces) return Refusal(operands.name(0), " does not reduce");
+  StagePlan& total = plan.stages[place.stage];
+
+  // The reduction loops, as they are now split and fused, become the new stage's axes.
+  StagePlan reduction(total.stage);
+  reduction.domain = total.domain;
+  std::ranges::copy_if(total.relations, std::back_inserter(reduction.relations),
+                       [&](const Relation& relation) { return total.var(relation.whole).reduces; });
+  reduction.vars = total.vars;
+  reduction.loops.resize(total.stage.axes.size());
+  std::ranges::copy_if(total.loops, std::back_inserter(reduction.loops),
+                       [&](const std::string& loop) { return total.var(loop).reduces; });
+  const Nest nest = NestOver(reduction, WholeRegion(total.stage.tensor().shape));
+
+  Stage partial = total.stage;
+  partial.name = FreshName(plan, total.name(), "_partial");
+  partial.reduction_axes.clear();
+  Substitution unqualified;
+  for (const std::string& loop : reduction.loops) {
+    const Var var{loop, nest.extents.at(loop)};
+    unqualified[total.Qualify(loop)] = var;
+    if (!total.var(loop).reduces) continue;
+    (loop == total.loops[place.loop] ? partial.axes : partial.reduction_axes).push_back(var);
+  }
+  partial.value = Substitute(Substitute(partial.value, nest.axes), unqualified);
+  StagePlan producer(partial);
+  for (const Index& guard : nest.term_guards) {
+    producer.domain.push_back(Substitute(guard, unqualified));
+  }
+
+  KDYNO_RETURN_IF_ERROR(DropReductionLoops(total, partial.axes.back()));
+  total.stage.value = ReadOf(partial.tensor(), partial.axes);
+  return AddStage(plan, place.stage, std::move(producer));
+}
+
+}  // namespace kdyno::primitives

@@ -1,0 +1,43 @@
+#include "core/schedule/tensor_intrinsic.h"
+
+#include <vector>
+
+#include "absl/base/no_destructor.h"
+#include "absl/strings/str_cat.h"
+
+namespace kdyno {
+namespace {
+
+Computation DotProducts(Dtype dtype, int64_t lanes, int64_t depth) {
+  const Var j{"j", lanes};
+  const Var k{"k", depth};
+  const Expr a(dtype, Expr::Read{"a", {k}});
+  const Expr b(dtype, Expr::Read{"b", {j, k}});
+  return {{{"a", dtype, {depth}}, {"b", dtype, {lanes, depth}}},
+          {{"c", {j}, Cast(Dtype::kI32, a) * Cast(Dtype::kI32, b), Reducer::kSum, {k}}},
+          {"c"}};
+}
+
+}  // namespace
+
+std::span<const TensorIntrinsic> TensorIntrinsics() {
+  static const absl::NoDestructor<std::vector<TensorIntrinsic>> kIntrinsics({
+      {"dot_i8x4", "8 dot products of 4 int8 values", DotProducts(Dtype::kI8, 8, 4)},
+      {"dot_i8x4_vnni", "16 dot products of 4 int8 values, by VNNI",
+       DotProducts(Dtype::kI8, 16, 4)},
+      {"dot_i16x2", "8 dot products of 2 int16 values", DotProducts(Dtype::kI16, 8, 2)},
+  });
+  return *kIntrinsics;
+}
+
+absl::StatusOr<const TensorIntrinsic*> FindTensorIntrinsic(std::string_view name) {
+  std::string known;
+  for (const TensorIntrinsic& intrinsic : TensorIntrinsics()) {
+    if (intrinsic.name == name) return &intrinsic;
+    absl::StrAppend(&known, known.empty() ? "" : ", ", intrinsic.name);
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("there is no tensor intrinsic '", name, "'; there are ", known));
+}
+
+}  // namespace kdyno

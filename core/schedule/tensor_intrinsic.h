@@ -1,0 +1,34 @@
+#ifndef KDYNO_CORE_SCHEDULE_TENSOR_INTRINSIC_H_
+#define KDYNO_CORE_SCHEDULE_TENSOR_INTRINSIC_H_
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "core/op/computation.h"
+
+namespace kdyno {
+
+// A small sum that a machine does in a few instructions. Its code generator knows it by name, and
+// refuses a target that lacks them.
+struct TensorIntrinsic {
+  std::string name;
+  std::string description;
+  // One stage, whose sum is added to what the output holds.
+  Computation meaning;
+};
+
+// Today all are `c[j] += i32(a[k]) * i32(b[j, k])`, exact for every signed input:
+//
+//   name            operands   j    k   needs
+//   dot_i8x4        i8         8    4   nothing; uses pmaddwd or sdot where there is one
+//   dot_i8x4_vnni   i8         16   4   AVX-512 VNNI or AVX-VNNI
+//   dot_i16x2       i16        8    2   nothing; uses pmaddwd or smlal where there is one
+std::span<const TensorIntrinsic> TensorIntrinsics();
+
+absl::StatusOr<const TensorIntrinsic*> FindTensorIntrinsic(std::string_view name);
+
+}  // namespace kdyno
+
+#endif  // KDYNO_CORE_SCHEDULE_TENSOR_INTRINSIC_H_
