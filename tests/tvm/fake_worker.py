@@ -16,9 +16,10 @@ HOST_TRIPLE = f"{platform.machine()}-linux-gnu"
 class FakeWorker:
     """Joins `farm`, and reports a time of 1 s for everything, after failing `failures` groups."""
 
-    def __init__(self, farm, model, *, triple=HOST_TRIPLE, slots=1, failures=0):
+    def __init__(self, farm, model, *, triple=HOST_TRIPLE, slots=1, failures=0, target=None):
         self.failures = failures
-        target = {"kind": "llvm", "mtriple": triple, "num-cores": 1}
+        self.inputs = []
+        target = target or {"kind": "llvm", "mtriple": triple, "num-cores": 1}
         info = worker_pb2.WorkerInfo(
             name=model,
             device_model=model,
@@ -59,6 +60,7 @@ class FakeWorker:
                     self._answer(message.group)
 
     def _answer(self, group):
+        self.inputs.extend(group.inputs)
         self._send(started=worker_pb2.GroupStarted(group_id=group.id))
         if self.failures > 0:
             self.failures -= 1

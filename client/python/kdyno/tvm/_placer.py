@@ -85,7 +85,7 @@ def await_workers(
 
 
 def _runs(worker: Worker, architecture: str | None) -> bool:
-    triple = worker.target.get("mtriple")
+    triple = worker.target.get("host", worker.target).get("mtriple")
     return not architecture or not triple or str(triple).startswith(architecture)
 
 

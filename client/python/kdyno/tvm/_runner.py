@@ -18,6 +18,7 @@ from kdyno._inputs import target_text
 from kdyno._program import Program
 from kdyno._results import Result, status_name
 from kdyno.tvm._batch import Batch
+from kdyno.tvm._device_code import add_device_code
 from kdyno.tvm._machine import architecture_of
 from kdyno.tvm._placer import Placer
 from kdyno.v1 import input_pb2, result_pb2
@@ -91,7 +92,8 @@ class Runner(ms.runner.PyRunner):  # type: ignore[misc]
         self._placer = Placer(asked, queue_timeout)
         self._on_result = on_result
         self._batches: weakref.WeakSet[Batch] = weakref.WeakSet()
-        self._connect = functools.partial(Connection, coordinator, Program(data), math.inf)
+        self._program = Program(data)
+        self._connect = functools.partial(Connection, coordinator, self._program, math.inf)
         self._connection: Connection | None = None
         # A wrong address or target is better found now than after the first round of builds.
         self._connected().workers(asked)
@@ -112,6 +114,8 @@ class Runner(ms.runner.PyRunner):  # type: ignore[misc]
             )
             for one in inputs:
                 one.placement.CopyFrom(placement)
+            if device == "cuda":
+                add_device_code(inputs, artifacts, self._program, connection)
             batch = Batch(connection, inputs, artifacts, self._on_result)
             self._batches.add(batch)
             return [
