@@ -1,0 +1,65 @@
+#include "core/codegen/compile.h"
+
+#include <algorithm>
+#include <memory>
+#include <string_view>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "core/base/status_macros.h"
+#include "core/codegen/backend.h"
+#include "core/codegen/check.h"
+#include "core/codegen/machine.h"
+#include "core/codegen/pipeline.h"
+#include "core/codegen/statements.h"
+#include "llvm/IR/Module.h"
+
+namespace kdyno {
+namespace {
+
+constexpr std::string_view kCalled[] = {"abort",  "aligned_alloc",      "free", "memcpy", "memmove",
+                                        "memset", codegen::kParallelFor};
+
+absl::Status CheckEntry(std::string_view entry) {
+  const auto fits = [](char c) { return absl::ascii_isalnum(c) || c == '_'; };
+  if (entry.empty() || absl::ascii_isdigit(entry[0]) || !std::ranges::all_of(entry, fits)) {
+    return absl::InvalidArgumentError(absl::StrCat("the entry '", entry, "' is not a name in C"));
+  }
+  if (absl::c_linear_search(kCalled, entry)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the entry cannot be named '", entry, "', which a kernel may call"));
+  }
+  return absl::OkStatus();
+}
+
+std::unique_ptr<codegen::Backend> BackendFor(const Machine& machine) {
+  return machine.processor.architecture == "x86_64" ? codegen::MakeX86Backend(machine)
+                                                    : codegen::MakeAarch64Backend(machine);
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> Compile(const Program& program, const Target& target,
+                                    const CompileOptions& options) {
+  KDYNO_RETURN_IF_ERROR(CheckEntry(options.entry));
+  KDYNO_ASSIGN_OR_RETURN(const Machine machine, Machine::Of(target));
+  const std::unique_ptr<codegen::Backend> backend = BackendFor(machine);
+  KDYNO_RETURN_IF_ERROR(codegen::CheckProgram(program, *backend));
+  KDYNO_ASSIGN_OR_RETURN(llvm::TargetMachine* const generator, codegen::TargetMachineFor(machine));
+
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(options.format == CodeFormat::kObject);
+  llvm::Module module(options.entry, context);
+  module.setTargetTriple(generator->getTargetTriple());
+  module.setDataLayout(generator->createDataLayout());
+  codegen::EmitProgram(program, *backend, options.entry, module);
+  // So that the IR says all that another tool needs to compile it alike.
+  for (llvm::Function& function : module.getFunctionDefs()) {
+    function.addFnAttr("target-cpu", generator->getTargetCPU());
+    function.addFnAttr("target-features", generator->getTargetFeatureString());
+  }
+  return codegen::RunPipeline(module, *generator, options.format);
+}
+
+}  // namespace kdyno

@@ -1,0 +1,67 @@
+#include "core/codegen/frame.h"
+
+#include "llvm/Support/MathExtras.h"
+
+namespace kdyno::codegen {
+namespace {
+
+// A thread may hold a kernel's frame and a task's, and both must fit in 128 KiB. The last part is
+// kept for tiles, since only the stack's buffers can move to registers.
+constexpr int64_t kStackBytes = 32 << 10;
+constexpr int64_t kStackBytesWithTiles = 48 << 10;
+constexpr int64_t kTileBytes = 2 << 10;
+
+}  // namespace
+
+Frame::Frame(Builder& ir, llvm::Function& function)
+    : ir_(ir), prologue_(llvm::BasicBlock::Create(ir.getContext(), "entry", &function)) {
+  auto* body = llvm::BasicBlock::Create(ir.getContext(), "body", &function);
+  prologue_.SetInsertPoint(prologue_.CreateBr(body));
+  ir_.SetInsertPoint(body);
+}
+
+Value* Frame::Allocate(const Buffer& buffer) {
+  const int64_t bytes = llvm::alignTo(buffer.bytes(), kBufferAlignment);
+  if (stack_bytes_ + bytes <= (bytes <= kTileBytes ? kStackBytesWithTiles : kStackBytes)) {
+    const int64_t elements = bytes / InfoOf(buffer.dtype).size;
+    return Allocate(llvm::ArrayType::get(StoredTypeOf(ir_, buffer.dtype), elements), buffer.name);
+  }
+  if (heap_ == nullptr) {
+    heap_ = CallExternal(prologue_, "aligned_alloc", ir_.getPtrTy(),
+                         {ir_.getInt64(kBufferAlignment), ir_.getInt64(0)});
+    heap_->addRetAttr(llvm::Attribute::NoAlias);
+  }
+  // Two buffers with one name are never alive together.
+  Region& region = regions_[buffer.name];
+  if (region.bytes < bytes) {
+    region = {prologue_.CreatePtrAdd(heap_, ir_.getInt64(heap_bytes_), buffer.name), bytes};
+    heap_bytes_ += bytes;
+    heap_->setArgOperand(1, ir_.getInt64(heap_bytes_));
+  }
+  return region.start;
+}
+
+Value* Frame::Allocate(llvm::Type* type, std::string_view name) {
+  llvm::AllocaInst* memory = prologue_.CreateAlloca(type, nullptr, name);
+  memory->setAlignment(llvm::Align(kBufferAlignment));
+  stack_bytes_ += llvm::alignTo(memory->getDataLayout().getTypeAllocSize(type), kBufferAlignment);
+  return memory;
+}
+
+void Frame::Return() {
+  if (heap_ != nullptr) CallExternal(ir_, "free", ir_.getVoidTy(), {heap_});
+  ir_.CreateRetVoid();
+  if (heap_ == nullptr) return;
+
+  llvm::BasicBlock* entry = prologue_.GetInsertBlock();
+  llvm::BasicBlock* body = entry->getSingleSuccessor();
+  entry->getTerminator()->eraseFromParent();
+  auto* failure = llvm::BasicBlock::Create(ir_.getContext(), "out_of_memory", entry->getParent());
+  prologue_.SetInsertPoint(entry);
+  prologue_.CreateCondBr(prologue_.CreateIsNull(heap_), failure, body);
+  prologue_.SetInsertPoint(failure);
+  CallExternal(prologue_, "abort", ir_.getVoidTy(), {})->setDoesNotReturn();
+  prologue_.CreateUnreachable();
+}
+
+}  // namespace kdyno::codegen

@@ -1,0 +1,42 @@
+// What schedules and code generation need to know of a CPU.
+#ifndef KDYNO_CORE_CODEGEN_MACHINE_H_
+#define KDYNO_CORE_CODEGEN_MACHINE_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "core/target/processor.h"
+#include "core/target/target.h"
+
+namespace kdyno {
+
+// In bytes. They are typical of a processor's family, and not measured.
+struct Caches {
+  int64_t l1;  // Each core's, for data.
+  int64_t l2;  // Each core's, or its share.
+  int64_t l3;  // Shared. Equal to l2 where there is none.
+};
+
+struct Machine {
+  // A target that names no processor means this machine's, or for another architecture its
+  // baseline. InvalidArgument unless it is an llvm target for x86-64 or AArch64.
+  static absl::StatusOr<Machine> Of(const Target& target);
+
+  bool Has(const std::string& feature) const { return features.contains(feature); }
+
+  std::string triple;
+  Processor processor;  // Its architecture is never empty.
+  FeatureSet features;
+
+  int vector_bytes;  // The target's vector-width, in bits, can lower it.
+  int vector_registers;
+  bool fma;
+  bool vnni;  // Whether the tensor intrinsic dot_i8x4_vnni is there.
+  int threads;
+  Caches caches;
+};
+
+}  // namespace kdyno
+
+#endif  // KDYNO_CORE_CODEGEN_MACHINE_H_

@@ -1,0 +1,86 @@
+#include "core/codegen/pipeline.h"
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Analysis/TypeBasedAliasAnalysis.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Transforms/Scalar.h"
+
+namespace kdyno::codegen {
+namespace {
+
+// By name, so that a program links no other back end.
+void RegisterTargets() {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  LLVMInitializeAArch64TargetInfo();
+  LLVMInitializeAArch64Target();
+  LLVMInitializeAArch64TargetMC();
+  LLVMInitializeAArch64AsmPrinter();
+}
+
+// The schedule has shaped the loops already. What is left is to put tiles in registers, to share
+// what unrolled copies have in common, and to move out of each loop what does not depend on it.
+void AddOptimizations(llvm::legacy::PassManager& passes) {
+  passes.add(llvm::createTypeBasedAAWrapperPass());
+  passes.add(llvm::createSROAPass());
+  passes.add(llvm::createEarlyCSEPass());
+  passes.add(llvm::createLICMPass());
+}
+
+}  // namespace
+
+absl::StatusOr<llvm::TargetMachine*> TargetMachineFor(const Machine& machine) {
+  static std::once_flag registered;
+  std::call_once(registered, RegisterTargets);
+
+  const llvm::Triple triple(llvm::Triple::normalize(machine.triple));
+  const std::string baseline = triple.isX86() ? "x86-64" : "generic";
+  const std::string& cpu = machine.processor.cpu.empty() ? baseline : machine.processor.cpu;
+  const std::string features = absl::StrJoin(machine.processor.attributes, ",");
+  thread_local std::map<std::string, std::unique_ptr<llvm::TargetMachine>> known;
+  std::unique_ptr<llvm::TargetMachine>& found =
+      known[absl::StrCat(machine.triple, " ", cpu, " ", features)];
+  if (found == nullptr) {
+    std::string error;
+    const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
+    if (target == nullptr) return absl::InvalidArgumentError(error);
+    llvm::TargetOptions options;
+    options.MCOptions.AsmVerbose = true;
+    found.reset(target->createTargetMachine(triple, cpu, features, options, llvm::Reloc::PIC_));
+  }
+  return found.get();
+}
+
+absl::StatusOr<std::string> RunPipeline(llvm::Module& module, llvm::TargetMachine& machine,
+                                        CodeFormat format) {
+  llvm::SmallString<0> output;
+  llvm::raw_svector_ostream stream(output);
+  if (llvm::verifyModule(module, &stream)) {
+    return absl::InternalError("the generated IR is malformed: " + std::string(output));
+  }
+
+  llvm::legacy::PassManager passes;
+  passes.add(llvm::createTargetTransformInfoWrapperPass(machine.getTargetIRAnalysis()));
+  AddOptimizations(passes);
+  const auto type = format == CodeFormat::kObject ? llvm::CodeGenFileType::ObjectFile
+                                                  : llvm::CodeGenFileType::AssemblyFile;
+  if (format != CodeFormat::kLlvm && machine.addPassesToEmitFile(passes, stream, nullptr, type)) {
+    return absl::InvalidArgumentError("LLVM writes no code for " + machine.getTargetTriple().str());
+  }
+  passes.run(module);
+  if (format == CodeFormat::kLlvm) module.print(stream, nullptr);
+  return std::string(output);
+}
+
+}  // namespace kdyno::codegen
