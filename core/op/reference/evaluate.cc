@@ -16,7 +16,7 @@ namespace kdyno::reference {
 namespace {
 
 constexpr double kSecondsPerMultiplyAdd = 0.2e-9;
-constexpr double kSecondsPerNode = 3e-9;
+constexpr double kSecondsPerNode = 5e-9;
 constexpr double kScratchBytes = 40 << 20;
 
 // Folds a line of terms into `results`, which has an element for each row.

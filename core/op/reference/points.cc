@@ -1,6 +1,7 @@
 #include "core/op/reference/points.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace kdyno::reference {
 
@@ -38,13 +39,17 @@ void Points::Spread(const Range& range) {
   }
 }
 
-void Points::Add(const Index& index, int64_t scale, int64_t& shared, std::span<int64_t> own) const {
-  shared += scale * index.constant();
+void Points::Add(const Index& index, int64_t scale, Sum& sum) const {
+  sum.shared += scale * index.constant();
   for (const auto& [atom, factor] : index.terms()) {
     const auto add = [&, step = scale * factor](std::span<const int64_t> values) {
       if (values.size() == 1) {
-        shared += step * values[0];
-      } else if (step == 1) {
+        sum.shared += step * values[0];
+        return;
+      }
+      sum.own.resize(size_);
+      const std::span<int64_t> own = sum.own;
+      if (step == 1) {
         for (size_t i = 0; i < own.size(); ++i) own[i] += values[i];
       } else {
         for (size_t i = 0; i < own.size(); ++i) own[i] += step * values[i];
@@ -58,37 +63,46 @@ void Points::Add(const Index& index, int64_t scale, int64_t& shared, std::span<i
   }
 }
 
+std::vector<int64_t> Points::Sum::Total(size_t size) && {
+  own.resize(size);
+  for (int64_t& value : own) value += shared;
+  return std::move(own);
+}
+
 std::vector<int64_t> Points::ValuesOf(const Index::Atom& atom) const {
   using enum Index::Atom::Kind;
-  std::vector<int64_t> left = ValuesOf(atom.left);
-  const std::vector<int64_t> right = ValuesOf(atom.right);
-  for (size_t i = 0; i < size_; ++i) {
-    const int64_t a = left[i], b = right[i];
+  Sum left, right;
+  Add(atom.left, 1, left);
+  Add(atom.right, 1, right);
+  const size_t size = left.own.empty() && right.own.empty() ? 1 : size_;
+  std::vector<int64_t> values = std::move(left).Total(size);
+  const std::vector<int64_t> others = std::move(right).Total(size);
+  for (size_t i = 0; i < size; ++i) {
+    const int64_t a = values[i], b = others[i];
     if (atom.kind == kMin || atom.kind == kMax) {
-      left[i] = atom.kind == kMin ? std::min(a, b) : std::max(a, b);
+      values[i] = atom.kind == kMin ? std::min(a, b) : std::max(a, b);
     } else {
       const int64_t quotient = a / b - (a % b < 0);
-      left[i] = atom.kind == kFloorDiv ? quotient : a - quotient * b;
+      values[i] = atom.kind == kFloorDiv ? quotient : a - quotient * b;
     }
   }
-  return left;
+  return values;
 }
 
 std::vector<int64_t> Points::ValuesOf(const Index& index) const {
-  constexpr int64_t kAnyShape[] = {1};
-  return OffsetsOf({&index, 1}, kAnyShape);
+  Sum sum;
+  Add(index, 1, sum);
+  return std::move(sum).Total(size_);
 }
 
 std::vector<int64_t> Points::OffsetsOf(std::span<const Index> subscripts,
                                        std::span<const int64_t> shape) const {
-  std::vector<int64_t> offsets(size_);
-  int64_t shared = 0;
+  Sum sum;
   int64_t stride = 1;
   for (size_t axis = subscripts.size(); axis-- > 0; stride *= shape[axis]) {
-    Add(subscripts[axis], stride, shared, offsets);
+    Add(subscripts[axis], stride, sum);
   }
-  for (int64_t& offset : offsets) offset += shared;
-  return offsets;
+  return std::move(sum).Total(size_);
 }
 
 }  // namespace kdyno::reference

@@ -42,12 +42,19 @@ class Points {
                                  std::span<const int64_t> shape) const;
 
  private:
-  // Adds `scale` times `index`: to `shared` what all points have in common, and to `own` the rest.
-  void Add(const Index& index, int64_t scale, int64_t& shared, std::span<int64_t> own) const;
+  struct Sum {
+    int64_t shared = 0;
+    std::vector<int64_t> own;  // What each point adds to that. Empty while they are all alike.
+
+    std::vector<int64_t> Total(size_t size) &&;
+  };
+
+  void Add(const Index& index, int64_t scale, Sum& sum) const;
+  // A value for each point, or one for all.
   std::vector<int64_t> ValuesOf(const Index::Atom& atom) const;
 
   size_t size_ = 1;
-  // A value for each point, or one for all.
+  // Likewise.
   absl::flat_hash_map<std::string, std::vector<int64_t>> coordinates_;
 };
 
