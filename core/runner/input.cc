@@ -9,6 +9,7 @@
 #include "core/base/digest.h"
 #include "core/base/dtype.h"
 #include "core/base/status_macros.h"
+#include "core/runner/op_arguments.h"
 
 namespace kdyno {
 namespace {
@@ -105,6 +106,7 @@ absl::Status ValidateCheck(const RunnerInput& input) {
   if (check.has_reference()) {
     KDYNO_RETURN_IF_ERROR(WithContext(ValidateKernel(check.reference()), "reference"));
   }
+  if (check.has_op()) KDYNO_RETURN_IF_ERROR(ValidateOp(input));
   const auto any_tensor = [&](auto predicate) {
     return std::ranges::any_of(input.arguments(), [&](const v1::Argument& argument) {
       return argument.has_tensor() && predicate(argument.tensor());

@@ -20,8 +20,10 @@ constexpr double kCopyBytesPerSecond = 10e9;
 
 // A loop repeats its inputs and finds its outputs already right, so a kernel could skip its work
 // there. Honest ones gain only warm branch predictors, and the cost of reading the clock.
-bool IsPlausibleLoop(double loop_seconds, double single_seconds) {
-  return loop_seconds >= 0.75 * single_seconds - 1e-6;
+// A GPU's single call also fetches its code and fills its pipeline of launches.
+bool IsPlausibleLoop(double loop_seconds, double single_seconds, Steadiness steadiness) {
+  return loop_seconds >=
+         0.75 * single_seconds - (steadiness == Steadiness::kSteady ? 2.5e-6 : 1e-6);
 }
 
 void KeepFastest(std::optional<double>& fastest, double seconds) {
@@ -121,7 +123,7 @@ bool Candidate::MayLoop() const {
 absl::StatusOr<std::optional<double>> Candidate::TimeLoop(int64_t calls) {
   KDYNO_ASSIGN_OR_RETURN(const double seconds, TimeCalls(calls));
   // The single calls may have been unlucky, so they get more tries before the loop is doubted.
-  for (int tries = 0; !IsPlausibleLoop(seconds, *fastest_single_); ++tries) {
+  for (int tries = 0; !IsPlausibleLoop(seconds, *fastest_single_, steadiness()); ++tries) {
     if (tries == 10) {
       distrusts_loops_ = true;
       return std::nullopt;
@@ -183,6 +185,7 @@ absl::StatusOr<RunnerResult> Candidate::Finish() {
     result.set_status(v1::STATUS_OK);
     result.set_checked(fixture_.judge == Fixture::Judge::kExpectations || confirmed_by_peers_);
     result.set_time_s(estimate_.seconds);
+    result.set_gflops(fixture_.operations / estimate_.seconds / 1e9);
     result.set_spread(estimate_.spread);
     result.set_noisy(estimate_.noisy() || !had_quiet_sample_);
     result.mutable_samples_s()->Assign(samples_.begin(), samples_.end());

@@ -9,6 +9,7 @@
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 #include "core/runner/input.h"
+#include "core/runner/op_fixture.h"
 #include "core/runner/result.h"
 #include "worker/measure/bench.h"
 #include "worker/sandbox/sandbox.h"
@@ -31,8 +32,11 @@ absl::StatusOr<Fixture> PrepareFixture(const RunnerInput& input, Rig& rig,
                                        const std::filesystem::path& artifact_folder,
                                        int64_t machine_bytes,
                                        const std::function<bool()>& cancelled) {
+  const auto read = [&](const std::string& digest) { return ReadFile(artifact_folder / digest); };
+  const int64_t spare_bytes = machine_bytes / 4 * 3;
+  if (input.check().has_op()) return BuildOpFixture(input, read, spare_bytes, cancelled);
   if (const int64_t needed = BytesToBuildFixture(input);
-      input.check().has_reference() && needed > machine_bytes / 4 * 3) {
+      input.check().has_reference() && needed > spare_bytes) {
     return CandidateFailure(
         v1::STATUS_REFERENCE_ERROR,
         absl::StrCat("checking these tensors against a reference needs ", FormatBytes(needed),
@@ -58,7 +62,6 @@ absl::StatusOr<Fixture> PrepareFixture(const RunnerInput& input, Rig& rig,
     KDYNO_RETURN_IF_ERROR(bench->RequireCleanCall(tensors, report.checksum));
     return ReferenceCall{bench->CopyOutputs(), report.seconds};
   };
-  const auto read = [&](const std::string& digest) { return ReadFile(artifact_folder / digest); };
 
   absl::StatusOr<Fixture> fixture = BuildFixture(input, read, call_reference);
   if (fixture.ok()) return fixture;
