@@ -14,6 +14,7 @@ namespace {
 constexpr char kExample[] = R"(Example, for void kernel(const float* a, const float* b, float* c):
   kdyno run naive.c tiled.c -D TILE=16,32 --reference naive.c \
     --in f32:128x128 --in f32:128x128 --out f32:128x128
+  kdyno run tiled.c --op matmul:m=128,n=128,k=128
 
 Exit status: 0 success; 1 a candidate is not ok; 2 a wrong call or unreadable input;
 3 the coordinator is unreachable or refuses.)";
@@ -86,8 +87,11 @@ void AddBuildFlags(CLI::App& command, MeasureOptions& options) {
 
 void AddCheckFlags(CLI::App& command, MeasureOptions& options) {
   FlagGroup flags(command, "Checking");
+  CLI::Option* op = flags.Add("--op", "WORKLOAD", options.op,
+                              "An op, or FILE.op:FIELDS, to check against; it gives the arguments");
   CLI::Option* reference =
-      flags.Add("--reference", "FILE", options.reference, "A trusted kernel to check against");
+      flags.Add("--reference", "FILE", options.reference, "A trusted kernel to check against")
+          ->excludes(op);
   flags
       .Add("--reference-entry", "NAME", options.reference_entry, "Its function (default: --entry)")
       ->needs(reference);
@@ -99,7 +103,7 @@ void AddCheckFlags(CLI::App& command, MeasureOptions& options) {
   flags.Add("--reference-shared", "BYTES", launch.shared, "Its shared memory (default: --shared)")
       ->needs(reference);
   flags.AddSwitch("--check-peers", options.check_peers, "Check against the candidates' majority")
-      ->excludes(reference);
+      ->excludes(reference, op);
   flags.Add("--rtol", "X", options.rtol, "Relative tolerance, instead of the derived one");
   flags.Add("--atol", "X", options.atol, "Absolute tolerance, likewise");
 }
@@ -176,6 +180,10 @@ void AddCommands(CLI::App& app, Options& options) {
   jobs.add_option("--limit", options.limit, "How many (default 20)")->option_text("N");
   jobs.add_flag("--unfinished", options.unfinished, "Only those with futures left");
   add_client(Command::kWorkers, "workers", "List the connected workers");
+  add_client(Command::kOps, "ops", "List the ops, or describe an op or a workload")
+      .allow_extras()
+      ->usage("kdyno ops [OPTIONS] [NAME...]")
+      ->footer("NAME is an op, a workload such as softmax:m=8,n=100, or FILE.op:FIELD=VALUE,...");
   // A spelling's own options look like flags.
   add_client(Command::kTarget, "target", "Print a target's canonical JSON")
       .allow_extras()

@@ -19,6 +19,7 @@
 #include "client/cli/json.h"
 #include "client/cli/list_commands.h"
 #include "client/cli/measure_commands.h"
+#include "client/cli/ops_command.h"
 #include "client/cli/session.h"
 #include "client/cli/terminal.h"
 #include "core/base/file.h"
@@ -74,6 +75,7 @@ absl::StatusOr<ExitStatus> Dispatch(Session& session) {
     case Command::kCancel: return CancelCommand(session);
     case Command::kJobs: return JobsCommand(session);
     case Command::kWorkers: return WorkersCommand(session);
+    case Command::kOps: return OpsCommand(session.options());
     case Command::kTarget: return TargetCommand(session);
     case Command::kTargets: return TargetsCommand(session);
     case Command::kAttach: return AttachCommand(session);

@@ -18,6 +18,7 @@ enum class Command : uint8_t {
   kCancel,
   kJobs,
   kWorkers,
+  kOps,
   kTarget,
   kTargets,
   kAttach,
@@ -51,6 +52,7 @@ struct MeasureOptions {
   std::vector<std::string> libraries;
   std::string build_timeout = "60s";
 
+  std::optional<std::string> op;
   std::optional<std::string> reference;
   std::optional<std::string> reference_entry;
   LaunchFlags reference_launch;

@@ -87,6 +87,10 @@ std::string Indented(std::string_view text, std::string_view prefix, size_t max_
   return absl::StrCat(prefix, absl::StrJoin(lines, absl::StrCat("\n", prefix)), "\n");
 }
 
+std::string GflopsText(double gflops) {
+  return gflops > 0 ? absl::StrFormat("%.*f", gflops < 10 ? 2 : 1, gflops) : "-";
+}
+
 std::string TimesText(std::span<const v1::RunnerFuture> futures) {
   std::vector<const v1::RunnerFuture*> ranked;
   for (const v1::RunnerFuture& future : futures) {
@@ -97,7 +101,10 @@ std::string TimesText(std::span<const v1::RunnerFuture> futures) {
 
   const bool on_gpu =
       std::ranges::any_of(ranked, [](auto* one) { return one->result().has_gpu(); });
+  const bool has_gflops =
+      std::ranges::any_of(ranked, [](auto* one) { return one->result().gflops() > 0; });
   std::vector<std::string> headings = {"kernel", ">time", ">spread", ">vs best"};
+  if (has_gflops) headings.emplace_back(">GFLOP/s");
   if (on_gpu) headings.insert(headings.end(), {">registers", ">shared", ">spills"});
   headings.insert(headings.end(), {"checked", ""});
   Table table(std::move(headings));
@@ -111,6 +118,7 @@ std::string TimesText(std::span<const v1::RunnerFuture> futures) {
         future->name(), FormatSeconds(result.time_s()),
         result.spread() > 0 ? absl::StrFormat("%.1f%%", 100 * result.spread()) : "-",
         best > 0 ? absl::StrFormat("%.2fx", result.time_s() / best) : "-"};
+    if (has_gflops) cells.push_back(GflopsText(result.gflops()));
     if (on_gpu) std::ranges::move(GpuCells(result.gpu()), std::back_inserter(cells));
     cells.insert(cells.end(), {result.checked() ? "yes" : "no", result.noisy() ? "noisy" : ""});
     table.AddRow(std::move(cells));
@@ -179,6 +187,7 @@ JsonObject ResultJson(const v1::RunnerFuture& future) {
         .Add("samples_s", result.samples_s())
         .Add("spread", result.spread())
         .Add("noisy", result.noisy());
+    if (result.gflops() > 0) json.Add("gflops", result.gflops());
   }
   json.Add("checked", result.checked())
       .Add("worker", result.worker())

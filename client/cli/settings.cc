@@ -14,6 +14,7 @@
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 #include "core/runner/input.h"
+#include "core/runner/op_arguments.h"
 #include "core/target/target.h"
 
 namespace kdyno {
@@ -102,6 +103,17 @@ absl::StatusOr<v1::Limits> LimitsOf(const MeasureOptions& options) {
   return limits;
 }
 
+// Arguments that the user gave stand for the op's first ones, to give them data or ranges.
+absl::Status AddOp(const std::string& argument, RunnerInput& input) {
+  KDYNO_ASSIGN_OR_RETURN(const Workload workload, ReadWorkload(argument));
+  const auto given = input.arguments();
+  SetOp(workload, input);
+  for (int i = 0; i < given.size(); ++i) {
+    *(i < input.arguments_size() ? input.mutable_arguments(i) : input.add_arguments()) = given[i];
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<RunnerInput> CommonInput(const MeasureOptions& options, Artifacts& artifacts) {
@@ -122,6 +134,7 @@ absl::StatusOr<RunnerInput> CommonInput(const MeasureOptions& options, Artifacts
     check.mutable_reference()->set_entry(
         ToValidUtf8(options.reference_entry.value_or(options.entry)));
   }
+  if (options.op) KDYNO_RETURN_IF_ERROR(WithContext(AddOp(*options.op, input), "--op"));
   if (options.check_peers) check.mutable_peers();
   if (options.rtol) check.set_rtol(*options.rtol);
   if (options.atol) check.set_atol(*options.atol);

@@ -8,7 +8,7 @@ with kdyno.connect() as farm:
 from kdyno._errors import Error, FarmError, InputError
 from kdyno._farm import Farm, connect
 from kdyno._future import Future
-from kdyno._inputs import In, InOut, Input, Out, Scalar, Source
+from kdyno._inputs import In, InOut, Input, Op, Out, Scalar, Source
 from kdyno._results import Build, Comparison, GpuUsage, Method, Mismatch, Result, Worker
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "InputError",
     "Method",
     "Mismatch",
+    "Op",
     "Out",
     "Result",
     "Scalar",

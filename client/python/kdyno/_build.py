@@ -51,8 +51,11 @@ def build(
         connection.await_coordinator()
         command = ["build", f"--coordinator={connection.address}", f"--artifact-dir={artifact_dir}"]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            for built in pool.map(lambda call: call.make(program, command), calls):
-                candidates.update(built)
+            try:
+                for built in pool.map(lambda call: call.make(program, command), calls):
+                    candidates.update(built)
+            except InputError as error:
+                raise InputError(speller.unspell(str(error))) from None
         ordered = [one for place in range(len(inputs)) for one in candidates[place]]
         for one in ordered:
             one.name = speller.unspell(one.name)

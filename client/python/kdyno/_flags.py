@@ -9,7 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from kdyno._errors import InputError
-from kdyno._inputs import Argument, File, In, InOut, Input, Out, Scalar, Source, Tensor, target_text
+from kdyno._inputs import (
+    Argument,
+    File,
+    In,
+    InOut,
+    Input,
+    Op,
+    Out,
+    Scalar,
+    Source,
+    Tensor,
+    target_text,
+)
 
 # Fields of Input whose flag has the same name.
 _VALUES = (
@@ -41,6 +53,14 @@ class Speller:
             self._sources[kernel] = str(path)
         return self._sources[kernel]
 
+    def op(self, op: File | Op) -> str:
+        """The word that names a workload on the command line."""
+        if not isinstance(op, Op):
+            return os.fspath(op)
+        path = self.kernel(Source(op.text, f"{op.name}.op"))
+        fields = ",".join(f"{name}={_text(value)}" for name, value in op.fields.items())
+        return f"{path}:{fields}" if fields else path
+
     def unspell(self, text: str) -> str:
         """Takes the folders of sources out of a name or a message."""
         return re.sub(re.escape(str(self._folder)) + r"/\w+/", "", text)
@@ -60,6 +80,8 @@ class Speller:
                 one.cflags if isinstance(one.cflags, str) else " ".join(map(_quoted, one.cflags))
             )
             yield f"--cflags={cflags}"
+        if one.op is not None:
+            yield f"--op={self.op(one.op)}"
         if one.reference is not None:
             yield f"--reference={self.kernel(one.reference)}"
         if one.target is not None:

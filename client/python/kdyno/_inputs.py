@@ -22,6 +22,15 @@ class Source:
 
 
 @dataclass(frozen=True, eq=False)
+class Op:
+    """An op of your own in index notation, with a value for each of its parameters."""
+
+    text: str
+    fields: Mapping[str, object] = field(default_factory=dict)
+    name: str = "op"
+
+
+@dataclass(frozen=True, eq=False)
 class In:
     """A tensor that the kernel only reads."""
 
@@ -80,6 +89,8 @@ class Input:
     cflags: str | Sequence[str] | None = None
     build_timeout: float | str | None = None
 
+    # As in "matmul:m=64,n=64,k=64" or "my.op:m=64". It gives the arguments too.
+    op: File | Op | None = None
     reference: File | Source | None = None
     reference_entry: str | None = None
     reference_grid: Extents | None = None

@@ -64,6 +64,7 @@ class Result:
     status: str  # "ok", "wrong_result" and so on. New ones may appear.
     message: str  # The cause, and what to change.
     time_s: float | None  # Seconds per call, the figure to rank by. None unless ok.
+    gflops: float | None  # Billions of operations a second. None unless ok, and of an op.
     samples_s: tuple[float, ...]
     spread: float  # How far a rerun may move time_s, as a fraction of it.
     noisy: bool  # The machine was too busy for time_s to be trusted.
@@ -125,6 +126,7 @@ def read_result(future: runner_pb2.RunnerFuture) -> Result:
         name=future.name,
         status=status_name(result.status),
         time_s=result.time_s if result.status == result_pb2.STATUS_OK else None,
+        gflops=result.gflops or None,
         mismatch=_part(Mismatch, result, "mismatch"),
         method=_part(Method, result, "method"),
         gpu=_part(GpuUsage, result, "gpu"),
