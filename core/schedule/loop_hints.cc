@@ -45,7 +45,7 @@ absl::StatusOr<Block> PrefetchAhead(const For& loop, const Buffer& buffer, int64
     const int64_t stride = buffer.strides[axis] * InfoOf(buffer.dtype).size;
     const int64_t step = std::max<int64_t>(1, kCacheLineBytes / stride);
     loops.push_back(
-        {absl::StrCat(loop.var.name, ".fetch", axis), (region[axis].extent + step - 1) / step});
+        {absl::StrCat(loop.var.name, ".fetch", axis), DivideUp(region[axis].extent, step)});
     const Index first = Substitute(region[axis].first, {{loop.var.name, Index(loop.var) + offset}});
     element.subscripts.push_back(first + Index(loops.back()) * step);
   }

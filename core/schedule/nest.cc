@@ -26,7 +26,7 @@ Extents ExtentsOver(const StagePlan& stage, const Region& region) {
     for (size_t i = relation.sizes.size(); i > 0; --i) {
       const int64_t size = std::min(relation.sizes[i - 1], rest);
       extents[relation.parts[i]] = size;
-      rest = (rest + size - 1) / size;
+      rest = DivideUp(rest, size);
     }
     extents[relation.parts[0]] = rest;
   }

@@ -80,6 +80,9 @@ struct Plan {
   std::vector<std::string> outputs;
 };
 
+// How many tiles of `size` cover `extent`.
+constexpr int64_t DivideUp(int64_t extent, int64_t size) { return (extent + size - 1) / size; }
+
 // The error for a step that is not legal.
 template <typename... Parts>
 absl::Status Refusal(const Parts&... parts) {

@@ -14,8 +14,6 @@ namespace {
 
 constexpr int64_t kHeaviest = 1'000'000;
 
-int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
-
 // Each power of two is as likely a scale as the next. Half of the sizes are then evened out, so
 // that the last tile is nearly full.
 int64_t DrawSize(int64_t extent, int64_t most, Random& random) {

@@ -1,0 +1,29 @@
+// Schedule rules for CPUs. Each returns whether it applies to the stage.
+#ifndef KDYNO_CORE_SEARCH_RULES_RULES_H_
+#define KDYNO_CORE_SEARCH_RULES_RULES_H_
+
+#include <string>
+
+#include "core/search/rules/draft.h"
+
+namespace kdyno {
+
+// Inlines a stage if that repeats little work.
+bool InlineIfCheap(Draft& draft, const std::string& stage);
+
+// Computes a stage inside its readers' loops, where its buffer is small and little is repeated.
+bool MoveToReaders(Draft& draft, const std::string& stage);
+
+// For a reduction, or the elementwise stage that follows one: keeps a tile of results in registers,
+// and packs what the tile's columns read.
+bool TileInRegisters(Draft& draft, const std::string& stage);
+
+// For a reduction along memory: keeps a partial result in each lane of a few vectors.
+bool ReduceInLanes(Draft& draft, const std::string& stage);
+
+// For any stage: vectors along its last axis, and threads over its first.
+bool VectorizeElements(Draft& draft, const std::string& stage);
+
+}  // namespace kdyno
+
+#endif  // KDYNO_CORE_SEARCH_RULES_RULES_H_

@@ -1,0 +1,177 @@
+#include "core/search/rules/tile_shape.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/schedule/tensor_intrinsic.h"
+
+namespace kdyno {
+namespace {
+
+constexpr int64_t kMostVectors = 8;
+constexpr int64_t kMostRows = 16;
+// With fewer uses of each element, transposing a panel costs more than it saves.
+constexpr double kLeastReuseToTranspose = 4;
+
+// The cycles of one step of a tile, on a core that each cycle starts two multiply-adds, which take
+// four, and two loads. A little of each load is never hidden.
+double Cycles(int64_t rows, int64_t vectors) {
+  if (rows == 0 || vectors == 0) return 0;
+  const double loads = rows + vectors;
+  return std::max({rows * vectors / 2.0, loads / 2, 4.0}) + loads / 16;
+}
+
+// The share of the peak over the whole stage, with its partial tiles.
+double Efficiency(const TileShape& shape, int64_t height, int64_t width) {
+  const auto over_rows = [&](int64_t columns) {
+    const int64_t vectors = DivideUp(columns, shape.lanes);
+    return shape.rows / height * Cycles(height, vectors) + Cycles(shape.rows % height, vectors);
+  };
+  const double cycles = shape.columns / width * over_rows(width) + over_rows(shape.columns % width);
+  return shape.rows * shape.columns / (2.0 * shape.lanes * cycles);
+}
+
+// Falls steeply, so that few draws go to tiles well short of the best.
+int64_t Weight(double efficiency, double best) {
+  double share = efficiency / best;
+  for (int i = 0; i < 4; ++i) share *= share;
+  return std::max<int64_t>(1, std::llround(1000 * share));
+}
+
+// Each row of accumulators, one row of the panel, and what a row broadcasts need registers.
+int64_t MostRows(const TileShape& shape, const Machine& machine, int64_t width) {
+  const int64_t vectors =
+      DivideUp(width * (shape.dot ? 4 : machine.vector_bytes / shape.lanes), machine.vector_bytes);
+  const int64_t scratch = machine.fma && !shape.dot ? 1 : 2;
+  const int64_t fitting = (machine.vector_registers - scratch - vectors) / vectors;
+  return std::clamp<int64_t>(fitting, 1, std::min(kMostRows, shape.rows));
+}
+
+double BestEfficiency(const TileShape& shape, const Machine& machine, int64_t width) {
+  double best = 0;
+  for (int64_t height = MostRows(shape, machine, width); height > 0; --height) {
+    best = std::max(best, Efficiency(shape, height, width));
+  }
+  return best;
+}
+
+int64_t RunOf(const std::vector<Access>& accesses, const Var& axis) {
+  for (const Access& access : accesses) {
+    for (const Index& subscript : access.subscripts) {
+      for (const auto& [atom, factor] : subscript.terms()) {
+        if (atom->kind == Index::Atom::Kind::kFloorDiv && atom->left == Index(axis)) {
+          return atom->right.constant();
+        }
+      }
+    }
+  }
+  return 0;
+}
+
+bool IsWideningProduct(const Expr& value) {
+  const auto* product = value.As<Expr::Apply>();
+  if (!product || product->primitive != Primitive::kMul || value.dtype() != Dtype::kI32)
+    return false;
+  return std::ranges::all_of(product->operands, [](const Expr& factor) {
+    const auto* cast = factor.As<Expr::Apply>();
+    return cast && cast->primitive == Primitive::kCast && cast->operands[0].As<Expr::Read>();
+  });
+}
+
+std::optional<DotProduct> FindDotProduct(const Machine& machine, const Stage& stage,
+                                         const std::vector<Access>& accesses, const Access& panel,
+                                         const Var& column) {
+  if (stage.reducer != Reducer::kSum || !IsWideningProduct(stage.value) || accesses.size() != 2) {
+    return std::nullopt;
+  }
+  const Access& row = accesses[accesses[0].tensor.name == panel.tensor.name ? 1 : 0];
+  const Dtype dtype = row.tensor.dtype;
+  if (dtype != panel.tensor.dtype || (dtype != Dtype::kI8 && dtype != Dtype::kI16)) {
+    return std::nullopt;
+  }
+  // Without VNNI, x86 multiplies int8 fastest as int16.
+  const bool bytes = dtype == Dtype::kI8;
+  const char* name = bytes && machine.vnni                                  ? "dot_i8x4_vnni"
+                     : bytes && machine.processor.architecture == "aarch64" ? "dot_i8x4"
+                                                                            : "dot_i16x2";
+  const Tensor& b = (*FindTensorIntrinsic(name))->meaning.inputs[1];
+  const Var term = LongAxes(stage.reduction_axes).back();
+  if (row.Uses(column) || row.StrideOf(term) != 1 || !panel.DimensionOf(term) ||
+      column.extent < b.shape[0] || term.extent < b.shape[1]) {
+    return std::nullopt;
+  }
+  return DotProduct{name, b.dtype, b.shape[0], b.shape[1]};
+}
+
+}  // namespace
+
+std::optional<TileShape> TileShape::Of(const Draft& draft, const Stage& reduction) {
+  std::vector<size_t> axes;
+  for (size_t i = 0; i < reduction.axes.size(); ++i) {
+    if (reduction.axes[i].extent > 1) axes.push_back(i);
+  }
+  if (axes.empty() || LongAxes(reduction.reduction_axes).empty()) return std::nullopt;
+  const Var& column = reduction.axes[axes.back()];
+  const std::vector<Access> accesses = AccessesOf(draft.schedule.plan(), reduction);
+  TileShape shape = {.column_axis = axes.back(),
+                     .columns = column.extent,
+                     .rows = 1,
+                     .lanes = draft.LanesOf(WidestDtype(reduction)),
+                     .column_run = RunOf(accesses, column)};
+  if (axes.size() > 1) {
+    shape.row_axis = axes[axes.size() - 2];
+    shape.rows = reduction.axes[*shape.row_axis].extent;
+  }
+
+  for (const Access& access : accesses) {
+    const auto same_tensor = [&](const Access& other) {
+      return other.tensor.name == access.tensor.name;
+    };
+    const double reuse = Iterations(reduction) / access.tensor.elements();
+    const bool is_panel = !shape.panel && access.DimensionOf(column) &&
+                          !(shape.row_axis && access.Uses(reduction.axes[*shape.row_axis])) &&
+                          std::ranges::count_if(accesses, same_tensor) == 1;
+    if (!access.FollowsMemory(column) && !(is_panel && reuse >= kLeastReuseToTranspose)) {
+      return std::nullopt;
+    }
+    if (!is_panel) continue;
+    shape.panel = access;
+    shape.panel_reuse = reuse;
+  }
+  if (shape.panel_reuse >= kLeastReuseToTranspose) {
+    shape.dot = FindDotProduct(draft.machine(), reduction, accesses, *shape.panel, column);
+    if (shape.dot) shape.lanes = shape.dot->lanes;
+  }
+  return shape;
+}
+
+Draft::Choices TileShape::Widths(const Machine& machine) const {
+  std::vector<int64_t> widths;
+  for (int64_t width = lanes; width <= lanes * kMostVectors; width += lanes) {
+    if (width >= columns + lanes) break;
+    if (width == lanes || column_run % lanes != 0 || column_run % width == 0) {
+      widths.push_back(width);
+    }
+  }
+  double best = 0;
+  for (const int64_t width : widths) best = std::max(best, BestEfficiency(*this, machine, width));
+  Draft::Choices choices;
+  for (const int64_t width : widths) {
+    // A panel's rows should be whole cache lines.
+    const bool whole_lines = width / lanes * machine.vector_bytes % 64 == 0 || width >= columns;
+    const int64_t weight = Weight(BestEfficiency(*this, machine, width), best);
+    choices.push_back({width, whole_lines ? weight : DivideUp(weight, 2)});
+  }
+  return choices;
+}
+
+Draft::Choices TileShape::Heights(const Machine& machine, int64_t width) const {
+  const double best = BestEfficiency(*this, machine, width);
+  Draft::Choices choices;
+  for (int64_t height = MostRows(*this, machine, width); height > 0; --height) {
+    choices.push_back({height, Weight(Efficiency(*this, height, width), best)});
+  }
+  return choices;
+}
+
+}  // namespace kdyno

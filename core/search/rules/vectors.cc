@@ -1,0 +1,119 @@
+// The rules for stages whose speed is that of memory, or of their arithmetic alone.
+#include <algorithm>
+
+#include "core/search/rules/access.h"
+#include "core/search/rules/rules.h"
+
+namespace kdyno {
+namespace {
+
+// Rows that a transposing stage takes together, so that it uses each cache line that it reads.
+constexpr int64_t kTransposedRows = 16;
+
+Loop LoopOf(const Stage& stage, const Var& axis) { return stage.name + "." + axis.name; }
+
+std::vector<Loop> LoopsOf(const Stage& stage, const std::vector<Var>& axes) {
+  std::vector<Loop> loops;
+  for (const Var& axis : axes) loops.push_back(LoopOf(stage, axis));
+  return loops;
+}
+
+// Puts `loop` innermost, as a vector.
+void VectorizeLast(Schedule& schedule, const std::string& stage, const Loop& loop) {
+  std::vector<Loop> order = schedule.LoopsOf(stage);
+  std::ranges::stable_partition(order, [&](const Loop& other) { return other != loop; });
+  if (order != schedule.LoopsOf(stage)) schedule.Reorder(order);
+  schedule.Vectorize(loop);
+}
+
+// Rfactors `loop`, with a lane for each of its iterations.
+std::string FactorIntoLanes(Schedule& schedule, const Loop& loop) {
+  const std::string partial = schedule.Rfactor(loop);
+  if (schedule.status().ok())
+    VectorizeLast(schedule, partial, partial + loop.substr(loop.find('.')));
+  return partial;
+}
+
+}  // namespace
+
+bool ReduceInLanes(Draft& draft, const std::string& name) {
+  Schedule& s = draft.schedule;
+  const Stage stage = draft.StageNamed(name);
+  const std::vector<Var> terms = LongAxes(stage.reduction_axes);
+  const int64_t lanes = draft.LanesOf(WidestDtype(stage));
+  if (terms.empty() || terms.back().extent < 2 * lanes) return false;
+  const int64_t threads = draft.ThreadsFor(name, Iterations(stage));
+
+  // Several vectors hide the latency of an addition. They are then folded into one.
+  const Sampled width = draft.Sample({{4 * lanes, 4}, {8 * lanes, 2}, {2 * lanes, 2}});
+  const Loop lane = s.Split(LoopOf(stage, terms.back()), width)[1];
+  const std::string wide = FactorIntoLanes(s, lane);
+  const auto [vectors, in_vector] = s.Split(lane, lanes);
+  const std::string narrow = FactorIntoLanes(s, in_vector);
+  if (!s.status().ok()) return false;
+  s.Unroll(narrow + vectors.substr(vectors.find('.')));
+  s.Unroll(in_vector);
+
+  const std::vector<Loop> outer = draft.Spread(LoopsOf(stage, stage.axes), threads);
+  // With no axes of its own, it may still be inside another stage's loop.
+  const Plan& plan = s.plan();
+  const std::string location =
+      outer.empty() ? plan.stages[*plan.FindStage(name)].location : outer.back();
+  if (location.empty()) return true;
+  s.ComputeAt(narrow, location);
+  s.ComputeAt(wide, location);
+  return true;
+}
+
+bool VectorizeElements(Draft& draft, const std::string& name) {
+  Schedule& s = draft.schedule;
+  const Stage stage = draft.StageNamed(name);
+  const std::vector<Access> accesses = AccessesOf(s.plan(), stage);
+  std::vector<Loop> outer = LoopsOf(stage, stage.axes);
+  const auto last = std::find_if(outer.rbegin(), outer.rend(),
+                                 [&](const Loop& loop) { return s.ExtentOf(loop) > 1; });
+  if (last == outer.rend()) return false;
+  outer.erase(last.base(), outer.end());
+  const Var& axis = stage.axes[outer.size() - 1];
+
+  const auto elementwise = [&](const Access& access) { return IsElementwise(stage, access); };
+  const auto reads_input = [&](const Access& access) {
+    return !s.plan().FindStage(access.tensor.name).ok();
+  };
+  // Short rows would leave vectors half empty. Stages that it reads need its rows to go to.
+  if (outer.size() > 1 && draft.IsAtRoot(name) && std::ranges::all_of(accesses, elementwise) &&
+      std::ranges::all_of(accesses, reads_input)) {
+    outer = {s.Fuse(outer)};
+  }
+  const int64_t lanes = draft.LanesOf(WidestDtype(stage));
+  const auto [vectors, lane] =
+      s.Split(outer.back(), draft.Sample({{2 * lanes, 4}, {4 * lanes, 3}, {lanes, 2}}));
+  outer.back() = vectors;
+
+  std::vector<Loop> inner;
+  const auto across = std::ranges::find_if(
+      accesses, [&](const Access& access) { return !access.FollowsMemory(axis); });
+  for (size_t i = 0; across != accesses.end() && i + 1 < outer.size() && inner.empty(); ++i) {
+    if (across->StrideOf(stage.axes[i]) != 1) continue;
+    const auto [blocks, rows] =
+        s.Split(outer[i], draft.SampleSizeNear(outer[i], kTransposedRows, 4 * kTransposedRows));
+    outer[i] = blocks;
+    inner.push_back(rows);
+  }
+  if (!inner.empty()) {
+    std::vector<Loop> order = outer;
+    order.push_back(inner[0]);
+    s.Reorder(order);
+  }
+  VectorizeLast(s, name, lane);
+
+  // A row stays whole if other stages may be computed for it.
+  if (outer.size() > 1 && !std::ranges::all_of(accesses, reads_input) &&
+      Iterations(stage.axes) > axis.extent) {
+    outer.pop_back();
+  }
+  draft.Spread(outer, draft.ThreadsFor(name, Iterations(stage)));
+  return true;
+}
+
+}  // namespace kdyno
