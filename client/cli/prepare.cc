@@ -201,6 +201,11 @@ absl::StatusOr<PreparedBatch> PrepareBatch(Session& session, Artifacts& artifact
   if (!options.target) {
     KDYNO_ASSIGN_OR_RETURN(options.target, DefaultTarget(files));
   }
+  if (options.reference && MayNeedLaunch(*options.reference) &&
+      std::ranges::none_of(files, MayNeedLaunch)) {
+    options.reference_launch = ReferenceLaunchFlags(options);
+    options.launch = {};
+  }
   KDYNO_ASSIGN_OR_RETURN(RunnerInput common, CommonInput(options, artifacts));
   KDYNO_ASSIGN_OR_RETURN(const BuildOptions build_options, BuildOptionsOf(options));
   KDYNO_ASSIGN_OR_RETURN(const Sweep sweep, ExpandSweep(files, options.defines));

@@ -42,6 +42,18 @@ Struct Parsed(const JsonObject& json) {
   return parsed;
 }
 
+TEST(Report, GpuUsageShowsOnlyWhatIsKnown) {
+  std::vector futures = {Measured("a.cu", 1)};
+  EXPECT_THAT(ResultsText(futures), testing::Not(HasSubstr("registers")));
+  v1::GpuUsage& gpu = *futures[0].mutable_result()->mutable_gpu();
+  gpu.set_registers(42);
+  gpu.set_spill_bytes(0);
+  gpu.add_throttle_reasons("power");
+  EXPECT_THAT(ResultJson(futures[0]).Line(),
+              HasSubstr(R"("gpu":{"registers":42,"spill_bytes":0,"throttled_samples":0,)"));
+  EXPECT_THAT(ResultsText(futures), testing::ContainsRegex("42 +- +0 B.*\\(power\\)"));
+}
+
 TEST(ResultJson, ASuccessHasExactTimesAndItsTargetAsAnObject) {
   const auto fields = Parsed(ResultJson(Measured("k.c", 1e-5 / 3))).fields();
   EXPECT_EQ(fields.at("status").string_value(), "ok");

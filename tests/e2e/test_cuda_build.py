@@ -124,6 +124,13 @@ def test_a_c_reference_is_for_any_cpu_of_the_workers_host(embedded):
     assert not any("cortex" in flag for flag in built["build"]["flags"])
 
 
+def test_the_launch_is_the_references_if_no_candidate_takes_one(embedded):
+    reference = ["--reference", embedded.write("k.cu", FILL)]
+    [one] = request(embedded, embedded.write("k.so", ""), *reference, *LAUNCH, *SM_80)["inputs"]
+    assert "launch" not in one["kernel"]
+    assert one["check"]["reference"]["launch"]["block"] == ["32"]
+
+
 def test_ptx_passes_as_it_is_and_its_launch_is_swept(embedded):
     nvcc = f"{embedded.env['KDYNO_TOOLCHAIN']}/bin/nvcc"
     source = embedded.write("k.cu", FILL)
