@@ -60,11 +60,12 @@ absl::StatusOr<v1::Launch> LaunchOf(const LaunchFlags& flags, std::span<const st
 absl::Status CheckLaunchFlags(const LaunchFlags& flags, const Sweep& sweep, const Target& target) {
   if (!IsGiven(flags)) return absl::OkStatus();
   absl::Status first_error;
-  for (const auto& [name, job] : sweep.candidates) {
+  for (const Candidate& candidate : sweep.candidates) {
+    const BuildJob& job = candidate.job;
     if (!MayNeedLaunch(job.file)) continue;
     const absl::Status status = LaunchOf(flags, job.defines, target).status();
     if (status.ok()) return status;
-    first_error.Update(job.defines.empty() ? status : WithContext(status, name));
+    first_error.Update(job.defines.empty() ? status : WithContext(status, candidate.name));
   }
   if (!first_error.ok()) return first_error;
   return absl::InvalidArgumentError(
