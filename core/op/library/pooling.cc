@@ -30,7 +30,7 @@ absl::StatusOr<std::string> DefinePooling(const FieldValues& fields, int rank) {
   window.indices.emplace_back("c");
   window.subscripts.emplace_back("c");
   for (std::string& tap : window.taps) absl::StrAppend(&tap, " < ", k);
-  const std::string text = absl::StrCat(
+  std::string text = absl::StrCat(
       window.image.input, window.image.stage, Indexed(averages ? "total" : "y", window.indices),
       averages ? " += " : " max= ", Indexed(window.image.name, window.subscripts), " for ",
       absl::StrJoin(window.taps, ", "), "\n");

@@ -62,7 +62,8 @@ class Builder {
 
  private:
   absl::Status Spend(const Syntax& syntax, int64_t nodes) {
-    if ((scope_.nodes_left -= nodes) >= 0) return absl::OkStatus();
+    scope_.nodes_left -= nodes;
+    if (scope_.nodes_left >= 0) return absl::OkStatus();
     return scope_.source.Error(syntax.text, "the definition grows too large here");
   }
 
