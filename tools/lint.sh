@@ -3,13 +3,14 @@
 
 # Each line: a layer, then the layers that it must not see.
 LAYERS="\
-proto core server worker client
-core server worker client
+proto core server worker client compiler
+core server worker client compiler
 core/base core/target core/runner
 core/target core/runner
-server worker client
-worker server client
-client server worker"
+server worker client compiler
+worker server client compiler
+client server worker compiler
+compiler server worker client"
 
 # Those of the project's files that match the patterns, committed or not. The kernels under tests/
 # are faulty on purpose.

@@ -81,7 +81,7 @@ programs_are_current() {
   local stamp=$BUILD/bin/.stamp
   [[ -e $stamp && $(<"$stamp") == "$KDYNO_TOOLCHAIN" && -e $KDYNO_TOOLCHAIN/.complete ]] && [[ -z $(
     cd "$ROOT" &&
-      find .bazelrc WORKSPACE BUILD.bazel third_party proto core server worker client \
+      find .bazelrc WORKSPACE BUILD.bazel third_party proto core server worker client compiler \
         -path client/python -prune -o -cnewer "$stamp" -print -quit 2>&1
   ) ]]
 }

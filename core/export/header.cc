@@ -47,12 +47,12 @@ std::string ElementType(Dtype dtype) {
 // `text` may be a user's, so it must not end the comment, or draw a compiler's warning.
 std::string Comment(std::string_view text) {
   std::string comment = "/*\n";
-  for (const std::string_view line : absl::StrSplit(absl::StripAsciiWhitespace(text), '\n')) {
+  for (const std::string_view line :
+       absl::StrSplit(absl::StripAsciiWhitespace(text), absl::ByAnyChar("\r\n"))) {
     std::string safe = absl::StrCat(" * ", line);
     for (const char* pair : {"*/", "/*", "?/"}) {
       absl::StrReplaceAll({{pair, std::string{pair[0], ' ', pair[1]}}}, &safe);
     }
-    absl::StrReplaceAll({{"\r", ""}, {"\\", "|"}}, &safe);
     absl::StrAppend(&comment, absl::StripTrailingAsciiWhitespace(safe), "\n");
   }
   return comment + " */";
