@@ -11,12 +11,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "client/build/build_core.h"
 #include "client/build/depfile.h"
-#include "core/base/core_lease.h"
-#include "core/base/cpus.h"
 #include "core/base/digest.h"
 #include "core/base/file.h"
-#include "core/base/pause.h"
 #include "core/base/process.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
@@ -27,8 +25,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kMaxDiagnosticBytes = 4 << 10;
-// Long enough for a group of slow kernels, which holds its cores throughout.
-constexpr std::chrono::minutes kLeasePatience(5);
 
 std::vector<std::string> CommandOf(const Compilation& compilation, const std::string& source) {
   std::vector<std::string> command = compilation.leading_flags;
@@ -136,10 +132,7 @@ absl::StatusOr<Compiled> Compile(const Compilation& compilation, BuildCache& cac
   std::vector<std::string> command = CommandOf(compilation, source);
   command.insert(command.end(), {"-MD", "-MT", "kernel", "-MF", depfile, "-o", output});
 
-  const CoreLease lease = CoreLease::Acquire(
-      cpus, 1, {.patience = kLeasePatience, .give_up = [&] { return stop.stop_requested(); }});
-  if (stop.stop_requested()) return Interrupted();
-  KDYNO_RETURN_IF_ERROR(PinThisThread(lease.cpus()));
+  KDYNO_ASSIGN_OR_RETURN(const CoreLease lease, MoveToFreeCore(cpus, stop));
   const absl::StatusOr<Completion> completion = RunToCompletion(command, compilation.timeout, stop);
   if (absl::IsDeadlineExceeded(completion.status())) {
     return absl::DeadlineExceededError(

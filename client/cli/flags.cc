@@ -74,6 +74,33 @@ void AddLaunchFlags(CLI::App& command, MeasureOptions& options) {
   flags.Add("--shared", "BYTES", options.launch.shared, "Dynamic shared memory for a block");
 }
 
+void AddScheduleFlags(CLI::App& command, MeasureOptions& options) {
+  FlagGroup flags(command, "Schedules of the --op, as candidates");
+  const CLI::Option* files = command.get_option("FILE");
+  const auto add = [&](const char* name, const char* type, const char* help) {
+    const auto take = [name, files, &options](const std::string& value) {
+      options.schedules.push_back({name, value, files->count()});
+    };
+    flags.AddRepeated(name, type, take, help);
+  };
+  add("--schedule", "FILE|default", "A saved schedule, or the op's default one");
+  add("--seed", "N1,N2..N3", "Schedules drawn from the search space");
+}
+
+void AddEmitFlags(CLI::App& command, EmitOptions& options) {
+  FlagGroup flags(command, "Compiling");
+  flags.Add("--target", "TARGET", options.target, "Default: llvm, which is this machine");
+  flags.Add("--threads", "N", options.threads, "Default: the target's num-cores, or 1");
+  flags.Add("--schedule", "FILE", options.schedule, "A saved schedule (default: the op's own)");
+  flags.Add("--seed", "N", options.seed, "Draw a schedule from the search space");
+  CLI::Option* format = flags.Add("--format", "FORMAT", options.format,
+                                  "loops (default), llvm, asm, steps, trace or replay");
+  flags.Add("--export", "DIR", options.export_folder, "Write kernel.h, kernel.o and libkernel.so")
+      ->excludes(format);
+  flags.Add("--entry", "NAME", options.entry, "Names the function and files (default: kernel)");
+  flags.Add("--build-timeout", "TIME", options.build_timeout, "Bounds the build (default 60s)");
+}
+
 void AddBuildFlags(CLI::App& command, MeasureOptions& options) {
   FlagGroup flags(command, "Building");
   flags.AddRepeated("-D", "NAME=V1,V2", Into(options.defines), "One candidate per combination");
@@ -156,9 +183,11 @@ void AddCommands(CLI::App& app, Options& options) {
   const auto add_measuring = [&](Command id, const char* name, const char* help) -> CLI::App& {
     CLI::App& command =
         add_client(id, name, help, "FILE",
-                   "C, C++ or CUDA source, a .o, .so, .ptx or .cubin file, or TVM's .tar");
+                   "C, C++ or CUDA source, a .o, .so, .ptx or .cubin file, TVM's .tar, or a "
+                   "schedule's .json");
     AddArgumentFlags(command, options.measure);
     AddLaunchFlags(command, options.measure);
+    AddScheduleFlags(command, options.measure);
     AddBuildFlags(command, options.measure);
     AddCheckFlags(command, options.measure);
     if (id != Command::kCompare) AddTimingFlags(command, options.measure);
@@ -173,6 +202,9 @@ void AddCommands(CLI::App& app, Options& options) {
       .add_option("--artifact-dir", options.measure.artifact_folder,
                   "Put each artifact at DIR/DIGEST, not in the request")
       ->option_text("DIR");
+  AddEmitFlags(add_client(Command::kEmit, "emit", "Print or export an op's code, with no device",
+                          "WORKLOAD", "As in matmul:m=128,n=128,k=128, or my.op:m=4"),
+               options.emit);
   add_client(Command::kWait, "wait", "Wait for futures and print their results", "ID",
              "A future's id, or a batch's");
   add_client(Command::kCancel, "cancel", "Cancel futures", "ID", "A future's id, or a batch's");
@@ -248,6 +280,8 @@ absl::StatusOr<std::variant<Options, Printout>> ParseFlags(std::span<const std::
   if (options.command == Command::kTarget && options.operands.empty()) {
     return WrongCall(app, "SPELLING is missing");
   }
+  // An op brings a candidate of its own.
+  if (options.measure.op || !options.measure.schedules.empty()) return options;
   for (const CLI::Option* option : command.get_options()) {
     if (option->get_positional() && options.operands.empty()) {
       return WrongCall(app, absl::StrCat(option->get_name(), " is missing"));

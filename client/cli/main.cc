@@ -13,6 +13,7 @@
 #include "absl/base/log_severity.h"
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
+#include "client/cli/emit_command.h"
 #include "client/cli/exit_status.h"
 #include "client/cli/flags.h"
 #include "client/cli/interrupt.h"
@@ -71,6 +72,7 @@ absl::StatusOr<ExitStatus> Dispatch(Session& session) {
     case Command::kRun: return RunCommand(session);
     case Command::kCompare: return CompareCommand(session);
     case Command::kBuild: return BuildCommand(session);
+    case Command::kEmit: return EmitCommand(session);
     case Command::kWait: return WaitCommand(session);
     case Command::kCancel: return CancelCommand(session);
     case Command::kJobs: return JobsCommand(session);

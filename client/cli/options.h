@@ -14,6 +14,7 @@ enum class Command : uint8_t {
   kRun,
   kCompare,
   kBuild,
+  kEmit,
   kWait,
   kCancel,
   kJobs,
@@ -32,6 +33,13 @@ struct ArgumentFlag {
   std::string value;
 };
 
+// One of --schedule and --seed.
+struct ScheduleFlag {
+  std::string name;
+  std::string value;
+  size_t operands_before = 0;
+};
+
 // --grid, --block and --shared.
 struct LaunchFlags {
   std::optional<std::string> grid = std::nullopt;
@@ -44,6 +52,8 @@ struct MeasureOptions {
   std::vector<ArgumentFlag> arguments;  // In the order given.
   std::string entry;
   LaunchFlags launch;
+
+  std::vector<ScheduleFlag> schedules;  // In the order given.
 
   std::vector<std::string> defines;
   std::vector<std::string> include_folders;
@@ -79,6 +89,17 @@ struct MeasureOptions {
   std::string artifact_folder;
 };
 
+struct EmitOptions {
+  std::string target = "llvm";
+  std::optional<int> threads;
+  std::string schedule = "default";
+  std::optional<std::string> seed;
+  std::string format = "loops";
+  std::optional<std::string> export_folder;
+  std::string entry;
+  std::string build_timeout = "60s";
+};
+
 struct Options {
   Command command = Command::kRun;
   // Files, ids, a target's words, or the arguments that serve and worker pass on.
@@ -89,6 +110,7 @@ struct Options {
   std::string data_folder;
 
   MeasureOptions measure;
+  EmitOptions emit;
   int limit = 20;
   bool unfinished = false;
 };

@@ -13,6 +13,7 @@
 #include "client/build/builder.h"
 #include "client/cli/expression.h"
 #include "client/cli/launch.h"
+#include "client/cli/schedules.h"
 #include "client/cli/settings.h"
 #include "client/cli/sweep.h"
 #include "client/cli/terminal.h"
@@ -51,12 +52,15 @@ BuildJob WithEntry(BuildJob job, const std::string& entry) {
 }
 
 // Says what is wrong with each unreadable file, and returns whether there is one.
-absl::StatusOr<bool> ReportUnreadable(std::span<const std::string> files) {
+absl::StatusOr<bool> ReportUnreadable(const Operands& operands) {
   std::vector<absl::Status> errors;
-  for (const std::string& file : files) {
+  for (const std::string& file : operands.files) {
     if (absl::Status status = CheckKernelFile(file); !status.ok()) errors.push_back(status);
   }
-  const bool all = errors.size() == files.size();
+  for (const ScheduleCandidate& schedule : operands.schedules) {
+    if (schedule.unreadable) errors.push_back(schedule.job.status());
+  }
+  const bool all = errors.size() == operands.files.size() + operands.schedules.size();
   for (const absl::Status& error : std::span(errors).first(errors.size() - all)) {
     Say(error.message());
   }
@@ -138,15 +142,64 @@ absl::StatusOr<std::vector<v1::Kernel>> BuildWithProgress(const Session& session
   return BuildKernels(jobs, target, options, artifacts, session.stop());
 }
 
+v1::Kernel Unbuilt(const absl::Status& readable, const NoWorker& why) {
+  v1::Kernel kernel;
+  kernel.mutable_build()->set_no_worker(readable.ok());
+  kernel.mutable_build()->set_error(readable.ok() ? why.mismatch : ToValidUtf8(readable.message()));
+  return kernel;
+}
+
 std::vector<v1::Kernel> Unbuilt(std::span<const BuildJob> jobs, const NoWorker& why) {
-  std::vector<v1::Kernel> kernels(jobs.size());
-  for (size_t i = 0; i < jobs.size(); ++i) {
-    const absl::Status readable = CheckKernelFile(jobs[i].file);
-    v1::Build& build = *kernels[i].mutable_build();
-    build.set_no_worker(readable.ok());
-    build.set_error(readable.ok() ? why.mismatch : ToValidUtf8(readable.message()));
-  }
+  std::vector<v1::Kernel> kernels;
+  for (const BuildJob& job : jobs) kernels.push_back(Unbuilt(CheckKernelFile(job.file), why));
   return kernels;
+}
+
+absl::StatusOr<std::vector<v1::Kernel>> KernelsOf(const Session& session,
+                                                  std::span<const ScheduleCandidate> schedules,
+                                                  const BuildTarget& found, BuildOptions options,
+                                                  Artifacts& artifacts) {
+  std::vector<v1::Kernel> unbuilt;
+  std::vector<ScheduleJob> jobs;
+  for (const ScheduleCandidate& schedule : schedules) {
+    if (const NoWorker* why = std::get_if<NoWorker>(&found)) {
+      unbuilt.push_back(Unbuilt(schedule.job.status(), *why));
+    } else {
+      jobs.push_back(schedule.job);
+    }
+  }
+  if (jobs.empty()) return unbuilt;
+  KDYNO_ASSIGN_OR_RETURN(const Target target,
+                         WithThreads(std::get<Target>(found), session.options().measure.threads));
+  ProgressBar progress("building", jobs.size());
+  options.on_job_done = [&] { progress.Advance(); };
+  return BuildSchedules(jobs, target, options, artifacts, session.stop());
+}
+
+// An input for each candidate, in the command line's order.
+std::vector<RunnerInput> InputsOf(const RunnerInput& common, const Sweep& sweep,
+                                  std::span<const v1::Kernel> file_kernels,
+                                  std::span<const ScheduleCandidate> schedules,
+                                  std::span<const v1::Kernel> schedule_kernels) {
+  std::vector<RunnerInput> inputs;
+  const auto add = [&](const std::string& name, const v1::Kernel& kernel) {
+    RunnerInput& input = inputs.emplace_back(common);
+    input.set_name(name);
+    input.mutable_kernel()->MergeFrom(kernel);
+    if (!kernel.build().error().empty()) input.mutable_kernel()->clear_artifact();
+  };
+  size_t next = 0;
+  const auto add_files_before = [&](size_t end) {
+    for (; next < sweep.candidates.size() && sweep.candidates[next].file_index < end; ++next) {
+      add(sweep.candidates[next].name, file_kernels[next]);
+    }
+  };
+  for (size_t i = 0; i < schedules.size(); ++i) {
+    add_files_before(schedules[i].files_before);
+    add(schedules[i].name, schedule_kernels[i]);
+  }
+  add_files_before(SIZE_MAX);
+  return inputs;
 }
 
 // CUDA source is compiled even with no GPU to run it, for the sake of its errors.
@@ -196,23 +249,25 @@ absl::Status SetReference(const MeasureOptions& options, const BuildJob& job, v1
 }  // namespace
 
 absl::StatusOr<PreparedBatch> PrepareBatch(Session& session, Artifacts& artifacts) {
-  const std::vector<std::string>& files = session.options().operands;
   MeasureOptions options = session.options().measure;
   if (!options.target) {
-    KDYNO_ASSIGN_OR_RETURN(options.target, DefaultTarget(files));
+    KDYNO_ASSIGN_OR_RETURN(options.target, DefaultTarget(session.options().operands));
   }
   if (options.reference && MayNeedLaunch(*options.reference) &&
-      std::ranges::none_of(files, MayNeedLaunch)) {
+      std::ranges::none_of(session.options().operands, MayNeedLaunch)) {
     options.reference_launch = ReferenceLaunchFlags(options);
     options.launch = {};
   }
   KDYNO_ASSIGN_OR_RETURN(RunnerInput common, CommonInput(options, artifacts));
   KDYNO_ASSIGN_OR_RETURN(const BuildOptions build_options, BuildOptionsOf(options));
-  KDYNO_ASSIGN_OR_RETURN(const Sweep sweep, ExpandSweep(files, options.defines));
-  if (session.options().command == Command::kCompare && sweep.candidates.size() != 2) {
+  KDYNO_ASSIGN_OR_RETURN(const Operands operands,
+                         SortOperands(session.options(), common.check().op()));
+  KDYNO_ASSIGN_OR_RETURN(const Sweep sweep, ExpandSweep(operands.files, options.defines));
+  const size_t candidates = sweep.candidates.size() + operands.schedules.size();
+  if (session.options().command == Command::kCompare && candidates != 2) {
     return absl::InvalidArgumentError(
-        absl::StrCat("compare takes two candidates, not ", sweep.candidates.size(),
-                     ": give two files, or one file and -D NAME=V1,V2"));
+        absl::StrCat("compare takes two candidates, not ", candidates,
+                     ": give two files or schedules, or one file and -D NAME=V1,V2"));
   }
   std::vector<BuildJob> jobs;
   jobs.reserve(sweep.candidates.size() + 1);
@@ -229,12 +284,13 @@ absl::StatusOr<PreparedBatch> PrepareBatch(Session& session, Artifacts& artifact
     if (reference == jobs.size()) jobs.push_back(job);
   }
   PreparedBatch batch;
-  KDYNO_ASSIGN_OR_RETURN(batch.has_unreadable_file, ReportUnreadable(files));
+  KDYNO_ASSIGN_OR_RETURN(batch.has_unreadable_file, ReportUnreadable(operands));
 
   KDYNO_ASSIGN_OR_RETURN(const Target wanted, Target::Parse(*options.target));
   KDYNO_RETURN_IF_ERROR(CheckLaunchFlags(options.launch, sweep, wanted));
   BuildTarget found = wanted;
-  if (const bool compiles = AnyNeedsCompiling(jobs); compiles || IsGiven(options.launch)) {
+  const bool compiles = AnyNeedsCompiling(jobs) || !operands.schedules.empty();
+  if (compiles || IsGiven(options.launch)) {
     KDYNO_ASSIGN_OR_RETURN(found, TargetToBuildFor(session, wanted, compiles, common));
   }
   const NoWorker* const no_worker = std::get_if<NoWorker>(&found);
@@ -254,11 +310,10 @@ absl::StatusOr<PreparedBatch> PrepareBatch(Session& session, Artifacts& artifact
   for (size_t i = 0; i < sweep.candidates.size(); ++i) {
     if (no_worker && IsCuda(target)) EndWithoutGpu(*no_worker, wanted, kernels[i]);
     SetLaunch(options.launch, jobs[i], target, kernels[i]);
-    RunnerInput& input = batch.inputs.emplace_back(common);
-    input.set_name(sweep.candidates[i].name);
-    input.mutable_kernel()->MergeFrom(kernels[i]);
-    if (!kernels[i].build().error().empty()) input.mutable_kernel()->clear_artifact();
   }
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<v1::Kernel> scheduled,
+                         KernelsOf(session, operands.schedules, found, build_options, artifacts));
+  batch.inputs = InputsOf(common, sweep, kernels, operands.schedules, scheduled);
   return batch;
 }
 

@@ -35,12 +35,6 @@ absl::StatusOr<double> ParseSeconds(std::string_view flag, const std::string& te
       absl::StrCat(flag, " ", text, ": write a time of up to a year, like 500ms, 10s or 2m"));
 }
 
-absl::StatusOr<double> ParseTimeout(std::string_view flag, const std::string& text) {
-  KDYNO_ASSIGN_OR_RETURN(const double seconds, ParseSeconds(flag, text));
-  if (seconds > 0) return seconds;
-  return absl::InvalidArgumentError(absl::StrCat(flag, " ", text, ": give a time above zero"));
-}
-
 // The API reads zero as "the default", which nobody means by typing it.
 absl::Status RequirePositiveCounts(const MeasureOptions& options) {
   for (const auto& [flag, count] :
@@ -115,6 +109,12 @@ absl::Status AddOp(const std::string& argument, RunnerInput& input) {
 }
 
 }  // namespace
+
+absl::StatusOr<double> ParseTimeout(std::string_view flag, const std::string& text) {
+  KDYNO_ASSIGN_OR_RETURN(const double seconds, ParseSeconds(flag, text));
+  if (seconds > 0) return seconds;
+  return absl::InvalidArgumentError(absl::StrCat(flag, " ", text, ": give a time above zero"));
+}
 
 absl::StatusOr<RunnerInput> CommonInput(const MeasureOptions& options, Artifacts& artifacts) {
   KDYNO_RETURN_IF_ERROR(RequirePositiveCounts(options));

@@ -2,6 +2,9 @@
 #ifndef KDYNO_CLIENT_CLI_SETTINGS_H_
 #define KDYNO_CLIENT_CLI_SETTINGS_H_
 
+#include <string>
+#include <string_view>
+
 #include "absl/status/statusor.h"
 #include "client/artifacts.h"
 #include "client/build/builder.h"
@@ -9,6 +12,9 @@
 #include "core/runner/runner.h"
 
 namespace kdyno {
+
+// In seconds, from a flag's value such as "500ms".
+absl::StatusOr<double> ParseTimeout(std::string_view flag, const std::string& text);
 
 // All that the command's inputs share, validated. Its kernel and its reference, if it has one, name
 // an empty artifact until they are built.

@@ -80,23 +80,31 @@ absl::StatusOr<std::vector<Defines>> Combinations(std::span<const std::string> d
 
 }  // namespace
 
+FileNames::FileNames(std::span<const std::string> files) {
+  for (const std::string& file : files) {
+    files_by_name_[std::filesystem::path(file).filename()].insert(file);
+  }
+}
+
+std::string FileNames::Of(const std::filesystem::path& file) const {
+  const bool name_tells = file.has_filename() && files_by_name_.at(file.filename()).size() == 1;
+  return ToValidUtf8((name_tells ? file.filename() : file).native());
+}
+
 absl::StatusOr<Sweep> ExpandSweep(std::span<const std::string> files,
                                   std::span<const std::string> defines) {
   KDYNO_ASSIGN_OR_RETURN(const std::vector<Defines> combinations, Combinations(defines));
   const std::vector<Defines> no_defines(1);
-  std::map<std::filesystem::path, std::set<std::string_view>> files_by_name;
-  for (const std::string& file : files) {
-    files_by_name[std::filesystem::path(file).filename()].insert(file);
-  }
+  const FileNames names(files);
 
   Sweep sweep = {.first_defines = combinations[0]};
-  for (const std::filesystem::path file : files) {
+  for (size_t i = 0; i < files.size(); ++i) {
+    const std::filesystem::path file = files[i];
     const bool is_swept = KindOfFile(file).value_or(FileKind::kPrebuilt) != FileKind::kPrebuilt;
-    const bool name_tells = file.has_filename() && files_by_name[file.filename()].size() == 1;
     for (const Defines& combination : is_swept ? combinations : no_defines) {
-      std::string name = name_tells ? file.filename() : file;
+      std::string name = names.Of(file);
       for (const std::string& define : combination) absl::StrAppend(&name, " ", define);
-      sweep.candidates.push_back({ToValidUtf8(name), {file, combination}});
+      sweep.candidates.push_back({ToValidUtf8(name), {file, combination}, i});
     }
     if (sweep.candidates.size() > kMaxFuturesPerCall) return TooMany();
   }

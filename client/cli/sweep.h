@@ -1,6 +1,9 @@
 #ifndef KDYNO_CLIENT_CLI_SWEEP_H_
 #define KDYNO_CLIENT_CLI_SWEEP_H_
 
+#include <filesystem>
+#include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,9 +13,21 @@
 
 namespace kdyno {
 
+// What files are called in results. Those of one name keep their folders.
+class FileNames {
+ public:
+  explicit FileNames(std::span<const std::string> files);
+
+  std::string Of(const std::filesystem::path& file) const;
+
+ private:
+  std::map<std::filesystem::path, std::set<std::string>> files_by_name_;
+};
+
 struct Candidate {
   std::string name;  // "tiled.c TILE=16"
   BuildJob job;
+  size_t file_index = 0;
 };
 
 struct Sweep {

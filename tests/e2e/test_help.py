@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-COMMANDS = "run compare build wait cancel jobs serve worker workers target targets".split()
+COMMANDS = "run compare build emit wait cancel jobs serve worker workers target targets".split()
 
 
 @pytest.mark.parametrize("command", COMMANDS)
