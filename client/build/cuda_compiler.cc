@@ -38,6 +38,12 @@ void Append(std::vector<std::string>& flags, std::initializer_list<std::string> 
   flags.insert(flags.end(), more);
 }
 
+bool HasLibraries(const fs::path& root) {
+  std::error_code error;
+  return fs::exists(root / "lib64/libcublas.so", error) ||
+         fs::exists(root / "lib/libcublas.so", error);
+}
+
 bool IsInstance(std::string_view entry) { return absl::StrContains(entry, '<'); }
 
 // A guess, since macros and comments can mislead it.
@@ -80,7 +86,10 @@ absl::StatusOr<CudaCompiler> CudaCompiler::Find(Options options) {
   if (auto nvrtc = FindCompiler(helper.native(), Language::kCuda); nvrtc.ok()) {
     found.nvrtc_ = *std::move(nvrtc);
   }
-  for (const fs::path& root : CudaRoots()) {
+  // Host code may call CUDA's libraries, whose headers work only with the nvcc that they came with.
+  std::vector<fs::path> roots = CudaRoots();
+  std::ranges::stable_partition(roots, HasLibraries);
+  for (const fs::path& root : roots) {
     if (auto nvcc = FindCompiler((root / "bin/nvcc").native(), Language::kCuda); nvcc.ok()) {
       found.nvcc_ = *std::move(nvcc);
       break;

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import grpc
 import pytest
@@ -33,6 +34,10 @@ __global__ void kernel(float* x) {
   for (int i = 0; i < 64; ++i) x[i * 32 + threadIdx.x + 1] = values[63 - i] * values[i];
 }
 """
+
+needs_toolkit = pytest.mark.skipif(
+    not Path("/usr/local/cuda/include/cublas_v2.h").exists(), reason="needs a whole CUDA toolkit"
+)
 
 
 def request(cli, *arguments, code=0):
@@ -90,6 +95,24 @@ def test_nvcc_takes_over_for_the_hosts_headers(embedded):
     )
     assert kernel["build"]["compiler"].startswith("nvcc")
     assert kernel["entry"] == "_Z6kernelPf"
+
+
+@needs_toolkit
+def test_cublas_is_linked_and_stays_behind(embedded):
+    [kernel] = build(embedded, EXAMPLES / "cublas.cu", *SM_80)
+    assert b"libcublas.so" in machine_code(embedded, kernel)
+    assert "libraries" not in kernel
+
+
+@needs_toolkit
+def test_without_the_toolchain_it_takes_the_machines_nvrtc(embedded):
+    del embedded.env["KDYNO_TOOLCHAIN"]
+    text = "#include <cuda/std/cstdint>\n#include <mma.h>\n" + FILL
+    arguments = [embedded.write("k.cu", text), *LAUNCH, *SM_80]
+    [kernel] = build(embedded, *arguments)
+    assert kernel["build"]["compiler"].startswith("NVRTC")
+    assert (kernel["entry"], kernel["build"]["spill_bytes"]) == ("_Z6kernelPf", "0")
+    assert build(embedded, *arguments, "--build-timeout=1us") == [kernel]
 
 
 def test_the_cache_follows_headers_and_keeps_what_ptxas_said(embedded):
