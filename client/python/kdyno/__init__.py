@@ -10,6 +10,8 @@ from kdyno._farm import Farm, connect
 from kdyno._future import Future
 from kdyno._inputs import In, InOut, Input, Op, Out, Scalar, Source
 from kdyno._results import Build, Comparison, GpuUsage, Method, Mismatch, Result, Worker
+from kdyno._schedule import Schedule
+from kdyno._trace import Sampled
 
 __all__ = [
     "Build",
@@ -28,7 +30,9 @@ __all__ = [
     "Op",
     "Out",
     "Result",
+    "Sampled",
     "Scalar",
+    "Schedule",
     "Source",
     "Worker",
     "connect",

@@ -6,7 +6,7 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from google.protobuf import json_format
@@ -17,6 +17,7 @@ from kdyno._errors import InputError
 from kdyno._flags import Speller, define_values
 from kdyno._inputs import Input
 from kdyno._program import Program
+from kdyno._schedule import Schedule, trace_file
 from kdyno.v1 import input_pb2, runner_pb2
 
 # The candidates that each input gives, by the input's position.
@@ -39,7 +40,7 @@ class _Call:
 
 @contextlib.contextmanager
 def build(
-    inputs: Sequence[Input], program: Program, connection: Connection
+    inputs: Sequence[Input | Schedule], program: Program, connection: Connection
 ) -> Iterator[tuple[list[input_pb2.RunnerInput], Artifacts]]:
     """Yields the candidates in order, and their artifacts, whose files last for the block."""
     with tempfile.TemporaryDirectory(prefix="kdyno-") as scratch:
@@ -64,14 +65,19 @@ def build(
         yield ordered, {path.name: path for path in artifact_dir.iterdir()}
 
 
-def _plan(inputs: Sequence[Input], speller: Speller) -> tuple[list[_Call], _Candidates]:
+def _plan(inputs: Sequence[Input | Schedule], speller: Speller) -> tuple[list[_Call], _Candidates]:
     """Returns the calls to make, and the candidates that need none."""
     calls: dict[tuple[str, ...], _Call] = {}
     settled: _Candidates = {}
-    for place, one in enumerate(inputs):
+    for place, given in enumerate(inputs):
+        one = Input(given) if isinstance(given, Schedule) else given
         if not isinstance(one, Input):
             raise InputError(f"input {place} is a {type(one).__name__}: give a kdyno.Input")
-        file = speller.kernel(one.kernel)
+        kernel = one.kernel
+        if isinstance(kernel, Schedule):
+            one = replace(one, op=one.op or kernel.op)
+            kernel = trace_file(kernel.trace, kernel.name)
+        file = speller.kernel(kernel)
         count = math.prod(len(define_values(value)) for value in one.defines.values())
         # Alone in its call, an unreadable file would fail the call, and with it the whole batch.
         if count == 0 or not (os.path.isfile(file) and os.access(file, os.R_OK)):

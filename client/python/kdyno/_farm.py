@@ -15,6 +15,7 @@ from kdyno._future import Future, cancel_all
 from kdyno._inputs import Input
 from kdyno._program import Program
 from kdyno._results import Comparison, Worker, read_comparison, read_worker
+from kdyno._schedule import Schedule
 from kdyno.v1 import runner_pb2
 
 _RESTART_PATIENCE_S = 60.0
@@ -43,7 +44,7 @@ class Farm:
         # With whether each was queued here. Its watching thread holds one that is unfinished.
         self._awaited = weakref.WeakKeyDictionary[Future, bool]()
 
-    def run(self, inputs: Iterable[Input], *, detach: bool = False) -> list[Future]:
+    def run(self, inputs: Iterable[Input | Schedule], *, detach: bool = False) -> list[Future]:
         """Builds and queues a batch, and returns one future for each candidate, in order."""
         with build(list(inputs), self._program, self._connection) as (built, artifacts):
             futures = self._follow(self._connection.run(built, artifacts) if built else [])
@@ -51,7 +52,7 @@ class Farm:
             self._track(futures, owned=True)
         return futures
 
-    def compare(self, a: Input, b: Input) -> Comparison:
+    def compare(self, a: Input | Schedule, b: Input | Schedule) -> Comparison:
         """Times two candidates alternately on one device, and waits for the verdict."""
         with build([a, b], self._program, self._connection) as (built, artifacts):
             if len(built) != 2:

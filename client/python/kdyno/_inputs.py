@@ -4,9 +4,12 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy.typing as npt
+
+if TYPE_CHECKING:
+    from kdyno._schedule import Schedule
 
 File: TypeAlias = str | os.PathLike[str]
 # An array, a .npy file, or a description such as "f32:128x128" or "i32:64:0..999".
@@ -73,7 +76,7 @@ class Input:
     Times are seconds and sizes are bytes, or else strings with a unit, such as "500ms" or "2G".
     """
 
-    kernel: File | Source
+    kernel: "File | Source | Schedule"  # A Schedule brings its own op.
     arguments: Sequence[Argument] = ()
     _: KW_ONLY
     entry: str | None = None
