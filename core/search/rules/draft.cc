@@ -9,6 +9,7 @@ namespace {
 constexpr double kLeastParallelOperations = 30'000;
 // Enough that a slow thread does not hold up the rest.
 constexpr int64_t kTasksPerThread = 8;
+constexpr int64_t kLongestUnroll = 8;
 
 }  // namespace
 
@@ -40,8 +41,12 @@ Sampled Draft::SampleSizeNear(const Loop& loop, int64_t best, int64_t limit) {
   const int64_t extent = std::max<int64_t>(1, schedule.ExtentOf(loop));
   const int64_t quarters = Choose({{4, 8}, {2, 4}, {8, 4}, {3, 3}, {6, 3}, {1, 1}, {16, 1}});
   const int64_t size = std::clamp<int64_t>(best * quarters / 4, 1, std::min(limit, extent));
-  // Evened out, so that the last block is nearly full.
-  return schedule.SampleTileSizes(loop, {limit}, {DivideUp(extent, DivideUp(extent, size))})[0];
+  // Evened out, so that the last block is nearly full. A long one must unroll with no remainder.
+  int64_t even = DivideUp(extent, DivideUp(extent, size));
+  if (even > 4 * kLongestUnroll) {
+    even = std::min(limit, DivideUp(even, kLongestUnroll) * kLongestUnroll);
+  }
+  return schedule.SampleTileSizes(loop, {limit}, {even})[0];
 }
 
 int64_t Draft::ThreadsFor(const std::string& stage, double operations) const {
