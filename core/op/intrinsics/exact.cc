@@ -32,7 +32,8 @@ Expr BySelect(const Expr& value, const Expr& other) {
 // All ones is a NaN, and an OR with a comparison's mask is cheaper than x86's blends.
 Expr ByMask(const Expr& value, const Expr& other) {
   const Expr bits = BitsOf(value);
-  return Bitcast(value.dtype(), bits | (Cast(bits.dtype(), Equal(other, other)) - 1));
+  const Expr zero = Constant(bits.dtype(), 0);
+  return Bitcast(value.dtype(), bits | Select(Equal(other, other), zero, zero - 1));
 }
 
 template <auto kBeats, auto kPassNan = BySelect>
