@@ -80,8 +80,13 @@ absl::StatusOr<v1::CompileResponse> AskCompiler(const Session& session,
                                                 const v1::CompileRequest& request) {
   KDYNO_ASSIGN_OR_RETURN(const double seconds,
                          ParseTimeout("--build-timeout", session.options().emit.build_timeout));
-  KDYNO_ASSIGN_OR_RETURN(const CoreLease lease,
-                         MoveToFreeCore(OnePerCore(AllowedCpus()), session.stop()));
+  // The other products are too little work to disturb a measurement, or to wait for one.
+  std::optional<CoreLease> lease;
+  if (const v1::Product product = request.product(); product == v1::PRODUCT_EXPORT ||
+                                                     product == v1::PRODUCT_LLVM ||
+                                                     product == v1::PRODUCT_ASSEMBLY) {
+    KDYNO_ASSIGN_OR_RETURN(lease, MoveToFreeCore(OnePerCore(AllowedCpus()), session.stop()));
+  }
   KDYNO_ASSIGN_OR_RETURN(
       v1::CompileResponse response,
       CompilerProcess().Compile(request, std::chrono::duration<double>(seconds), session.stop()));

@@ -64,7 +64,8 @@ std::string Indented(std::string_view text) {
 
 std::string Origin(const Workload& workload, const Target& target, const Trace& trace,
                    std::string_view entry) {
-  std::string text = absl::StrCat(workload.spelling, ", compiled by kdyno ", kVersion, ".\n\n");
+  std::string text =
+      absl::StrCat("A kernel for ", workload.spelling, ", compiled by kdyno ", kVersion, ".\n\n");
   if (const absl::StatusOr<std::string> notation = NotationOf(workload); notation.ok()) {
     absl::StrAppend(&text, Indented(*notation), "\n\n");
   }

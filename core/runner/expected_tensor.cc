@@ -48,7 +48,7 @@ WrongElements FindOutsideTolerance(Dtype dtype, std::string_view actual,
       if (std::isfinite(wanted[i])) [[likely]] {
         right = std::abs(got[i] - wanted[i]) <= expected.tolerances[start + i];
       } else if (std::isnan(wanted[i])) {
-        right = (std::isnan(got[i]) || std::isinf(expected.tolerances[start + i])) &&
+        right = (std::isnan(got[i]) || expected.any_value_for_nan) &&
                 !(poison && poison->IsAt(actual, start + i));
       } else {
         right = got[i] == wanted[i];

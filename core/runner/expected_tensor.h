@@ -16,11 +16,12 @@ struct ExpectedTensor {
   Bytes values;
   // How far each element may be off. Empty for integers that must be equal.
   std::vector<double> tolerances;
+  // An element that should be NaN need only have been written.
+  bool any_value_for_nan = false;
 };
 
 // A STATUS_WRONG_RESULT result, unless every element of `actual` is as expected. NaN matches only
-// NaN, unless its tolerance is infinite, and an infinity only itself. `poison` is what the output
-// held before the call, if it was.
+// NaN, and an infinity only itself. `poison` is what the output held before the call, if it was.
 std::optional<RunnerResult> FindWrongResult(const TensorSpec& tensor, std::string_view actual,
                                             const ExpectedTensor& expected,
                                             const std::optional<Poison>& poison);

@@ -145,11 +145,7 @@ class OpFixtureBuilder {
     expected.tolerances =
         GivenTolerances(input_.check(), values)
             .value_or(TolerancesFromErrors(output.dtype, values, std::move(errors), model));
-    if (IsFloat(output.dtype) && MayDropNans(computation_)) {
-      for (size_t i = 0; i < values.size(); ++i) {
-        if (std::isnan(values[i])) expected.tolerances[i] = INFINITY;
-      }
-    }
+    expected.any_value_for_nan = MayDropNans(computation_);
     return expected;
   }
 

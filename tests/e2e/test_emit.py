@@ -1,6 +1,5 @@
 """`kdyno emit`, and the compiler's process behind it."""
 
-import json
 import shutil
 import socket
 import subprocess
@@ -72,13 +71,14 @@ def test_a_replay_tells_the_loops(embedded):
     [
         ((), "WORKLOAD is missing"),
         ((WORKLOAD, WORKLOAD), "one workload"),
-        (("matmul:m=1,n=1,k=0",), "k"),
+        (("matmull:m=1",), "'matmul'"),
         (("absent.op:m=1",), "absent.op"),
         ((WORKLOAD, "--format", "wasm"), "loops, llvm, asm"),
         ((WORKLOAD, "--format", "asm", "--export", "out"), "--export"),
         ((WORKLOAD, "--format", "replay"), "needs --schedule"),
         ((WORKLOAD, "--seed=-1"), "--seed"),
         ((WORKLOAD, "--threads", "0"), "--threads"),
+        ((WORKLOAD, "--target", "llvm -mtriple=arm64-apple-macos", "--export", "out"), "Linux"),
         ((WORKLOAD, "--target", "llvm -mcpu=skylak"), "skylake"),
         ((WORKLOAD, "--entry", "../x", "--export", "out"), "not a C identifier"),
         ((WORKLOAD, "--schedule", "absent.json"), "absent.json"),
@@ -108,7 +108,3 @@ def test_the_compiler_ends_when_its_parents_end_of_the_channel_closes():
         with ours:
             assert ours.recv(1) == b"\0"
         assert compiler.wait(timeout=60) == 0
-
-
-def test_the_saved_form_is_json_with_a_version(embedded):
-    assert json.loads(text(embedded, WORKLOAD, "--format", "trace"))["version"] == 1

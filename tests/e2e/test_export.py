@@ -100,6 +100,21 @@ def test_it_needs_no_compiler_and_the_library_only_libc(embedded):
     assert re.findall(r"(?:GLOBAL|WEAK) +\w+ +\d+ (\w+)", listing) == ["kernel"]
 
 
+@pytest.mark.parametrize("target", ["llvm -mcpu=x86-64", "llvm -mtriple=aarch64-linux-gnu"])
+@pytest.mark.parametrize(
+    "workload",
+    [
+        "matmul:m=5,n=9,k=3,dtype=f16",
+        "matmul:m=5,n=9,k=3,dtype=bf16",
+        "softmax:m=3,n=9",
+        "layer_norm:m=3,n=9,dtype=f64",
+    ],
+)
+def test_a_plain_processor_needs_no_library_of_arithmetic(embedded, target, workload):
+    # The link refuses a call of anything but the C library.
+    assert len(export(embedded, "--target", target, workload=workload)) == 3
+
+
 def test_the_library_survives_fork_and_dlclose(embedded):
     export(embedded, *on_threads(embedded, 3))
     main = """

@@ -2,11 +2,18 @@
 
 import csv
 
+import pytest
+
 from tests.harness import KERNELS
 from tests.harness.kernels import MATMUL, NAIVE
 
 
-def test_every_sample_gets_its_status_in_one_batch(embedded):
+@pytest.mark.parametrize(
+    "check",
+    [(*MATMUL, "--reference", NAIVE), ("--op", "matmul:m=128,n=128,k=128")],
+    ids=["file", "op"],
+)
+def test_every_sample_gets_its_status_in_one_batch(embedded, check):
     with open(KERNELS / "expected.tsv") as table:
         _, *expected = csv.reader(table, delimiter="\t")
     assert sorted(name for name, *_ in expected) == sorted(
@@ -14,7 +21,7 @@ def test_every_sample_gets_its_status_in_one_batch(embedded):
     )
 
     files = [KERNELS / name for name, *_ in expected]
-    rows = embedded("run", *files, *MATMUL, "--reference", NAIVE, "--memory", "512M").expect(1)
+    rows = embedded("run", *files, *check, "--memory", "512M").expect(1)
 
     assert [(row["name"], row["status"]) for row in rows] == [tuple(line[:2]) for line in expected]
     for row, (_, status, named) in zip(rows, expected, strict=True):

@@ -12,6 +12,8 @@
 namespace kdyno {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 constexpr std::chrono::milliseconds kReadingLasts(5);
 // A GPU reports its power cap whenever it nears it, also at full speed.
 constexpr double kThrottledBelow = 0.97;
@@ -63,9 +65,8 @@ Monitor::~Monitor() = default;
 
 std::optional<Monitor::Clocks> Monitor::ReadClocks() {
   if (!nvml_) return std::nullopt;
-  if (latest_ && latest_->throttle_reasons.empty() &&
-      std::chrono::steady_clock::now() < latest_at_ + kReadingLasts)
-    return latest_;
+  const Clock::time_point start = Clock::now();
+  if (latest_ && latest_->throttle_reasons.empty() && start < stale_at_) return latest_;
   unsigned sm_mhz = 0, memory_mhz = 0;
   unsigned long long reasons = 0;  // NOLINT(google-runtime-int)
   if (nvml_->get_clock(nvml_->device, NVML_CLOCK_SM, &sm_mhz) != NVML_SUCCESS ||
@@ -82,7 +83,8 @@ std::optional<Monitor::Clocks> Monitor::ReadClocks() {
   unsigned full_mhz = free_running_mhz_;
   if (full_mhz == 0) nvml_->get_top_clock(nvml_->device, NVML_CLOCK_SM, &full_mhz);
   if (sm_mhz >= kThrottledBelow * full_mhz) clocks.throttle_reasons.clear();
-  latest_at_ = std::chrono::steady_clock::now();
+  // However slow NVML is, it gets at most a tenth of the time.
+  stale_at_ = start + std::max<Clock::duration>(kReadingLasts, 10 * (Clock::now() - start));
   return latest_ = std::move(clocks);
 }
 

@@ -36,7 +36,7 @@ class Monitor {
   std::unique_ptr<Nvml> nvml_;
   const bool is_partition_;
   std::optional<Clocks> latest_;
-  std::chrono::steady_clock::time_point latest_at_;
+  std::chrono::steady_clock::time_point stale_at_;
   unsigned free_running_mhz_ = 0;  // The highest seen while nothing held the clock back.
 };
 

@@ -38,11 +38,13 @@ absl::Status Context::Start() {
   KDYNO_CUDA(driver_, cuDevicePrimaryCtxRetain, &handle_, device_);
   KDYNO_CUDA(driver_, cuCtxSetCurrent, handle_);
 
+  KDYNO_CUDA(driver_, cuMemAlloc, &sink_, sizeof(DeviceWord));
+
   CUmodule module = nullptr;
   KDYNO_CUDA(driver_, cuModuleLoadDataEx, &module, kRigPtx, 0, nullptr, nullptr);
   for (const auto& [function, name] : {std::pair<CUfunction*, const char*>(&stage_, "KdynoStage"),
                                        {&inspect_, "KdynoInspect"},
-                                       {&evict_, "KdynoEvict"},
+                                       {&read_, "KdynoRead"},
                                        {&hold_, "KdynoHold"},
                                        {&nothing_, "KdynoNothing"}}) {
     KDYNO_CUDA(driver_, cuModuleGetFunction, function, module, name);
@@ -75,8 +77,8 @@ absl::Status Context::Inspect(CUdeviceptr tasks, CUdeviceptr results, uint64_t c
   return Launch(inspect_, kAllThreads, tasks, results, count);
 }
 
-absl::Status Context::Evict(CUdeviceptr zeros, uint64_t bytes) const {
-  return Launch(evict_, kAllThreads, zeros, bytes / 8);
+absl::Status Context::Read(CUdeviceptr from, uint64_t bytes) const {
+  return Launch(read_, bytes / 8, from, bytes / 8, sink_);
 }
 
 absl::Status Context::Hold(CUdeviceptr gate, double patience_seconds) const {

@@ -32,7 +32,7 @@ class Context {
   absl::Status Copy(CUdeviceptr to, CUdeviceptr from, uint64_t bytes) const;
   absl::Status Fill(CUdeviceptr to, uint64_t pattern, uint64_t bytes) const;
   absl::Status Inspect(CUdeviceptr tasks, CUdeviceptr results, uint64_t count) const;
-  absl::Status Evict(CUdeviceptr zeros, uint64_t bytes) const;
+  absl::Status Read(CUdeviceptr from, uint64_t bytes) const;
   absl::Status Hold(CUdeviceptr gate, double patience_seconds) const;
   absl::Status LaunchNothing() const;
 
@@ -51,9 +51,10 @@ class Context {
   CUdevice device_ = 0;
   CUcontext handle_ = nullptr;
   Traits traits_ = {};
+  CUdeviceptr sink_ = 0;
   CUfunction stage_ = nullptr;
   CUfunction inspect_ = nullptr;
-  CUfunction evict_ = nullptr;
+  CUfunction read_ = nullptr;
   CUfunction hold_ = nullptr;
   CUfunction nothing_ = nullptr;
 };

@@ -16,6 +16,7 @@
 #include "worker/cuda/sandbox/context.h"
 #include "worker/cuda/sandbox/device_bench.h"
 #include "worker/cuda/sandbox/load_gpu_kernel.h"
+#include "worker/cuda/sandbox/module.h"
 #include "worker/cuda/sandbox/stopwatch.h"
 #include "worker/sandbox/call_timer.h"
 #include "worker/sandbox/channel.h"
@@ -27,6 +28,9 @@ namespace {
 
 // Once or twice, the host may merely have lost its core.
 constexpr int kGiveUpsOfAWaitingEntry = 3;
+
+constexpr char kEmptyKernelPtx[] =
+    ".version 7.0\n.target sm_60\n.address_size 64\n.visible .entry KdynoNothing() { ret; }\n";
 
 class Server {
  public:
@@ -94,8 +98,14 @@ class Server {
     return cuda_.lacks_values ? absl::OkStatus() : Call(request, loaded, reply);
   }
 
-  // Does, confined, what every candidate needs: it maps memory, launches, copies and times.
+  // Does, confined, what every candidate needs: it loads code, maps memory, launches, copies and
+  // times.
   absl::Status TestSelf() {
+    KDYNO_ASSIGN_OR_RETURN(const auto module, Module::Load(context_, kEmptyKernelPtx));
+    KDYNO_ASSIGN_OR_RETURN(Function function, module->Find("KdynoNothing"));
+    KDYNO_RETURN_IF_ERROR(function.Launch({}, {}, {}, cuda_.resources));
+    KDYNO_RETURN_IF_ERROR(context_.Synchronize());
+
     constexpr uint64_t kPattern = 0x01234567'89abcdef;
     KDYNO_ASSIGN_OR_RETURN(const auto memory, DeviceMemory::Allocate(context_, sizeof kPattern));
     const auto fill = [&] { return context_.Fill(memory->address(), kPattern, sizeof kPattern); };
@@ -142,7 +152,12 @@ class Server {
     if (request.call.restore.any())
       task.restore = [&] { return bench.Restore(request.call.restore); };
     KDYNO_RETURN_IF_ERROR(bench.Stage(request.values, request.poison_round));
-    if (request.flush) KDYNO_RETURN_IF_ERROR(stopwatch_.FlushCache());
+    // Staging leaves L2 full of dirty lines. Where the tensors do not fit, the kernel would pay for
+    // writing those back.
+    const bool spills =
+        !request.untimed && std::cmp_greater(bench.bytes(), context_.traits().l2_bytes / 4);
+    if (request.flush || spills) KDYNO_RETURN_IF_ERROR(stopwatch_.FlushCache());
+    if (!request.flush && spills) KDYNO_RETURN_IF_ERROR(bench.Warm());
     const absl::StatusOr<Stopwatch::Reading> reading = stopwatch_.Time(task);
     cuda_.resources = loaded.kernel->resources();
     cuda_.timing = task.mode;

@@ -115,6 +115,12 @@ absl::Status DeviceBench::Restore(const ArgumentSet& arguments) const {
   return absl::OkStatus();
 }
 
+absl::Status DeviceBench::Warm() const {
+  for (const Tensor& tensor : tensors_)
+    KDYNO_RETURN_IF_ERROR(context_.Read(tensor.elements, tensor.argument.place.size));
+  return absl::OkStatus();
+}
+
 Inspection DeviceBench::PlanInspection(const Tensor& tensor) const {
   const ParcelEntry& entry = staged_->entries[tensor.position];
   const size_t bytes = tensor.argument.place.size;

@@ -36,6 +36,10 @@ class DeviceBench {
   // The same again, for some of the tensors.
   absl::Status Restore(const ArgumentSet& arguments) const;
 
+  // Queues the reading of every tensor.
+  absl::Status Warm() const;
+  size_t bytes() const { return arena_.bytes().size(); }
+
   // After the calls. `findings` are by argument.
   absl::Status Inspect(std::span<TensorFindings> findings) const;
 

@@ -115,11 +115,11 @@ extern "C" __global__ void KdynoInspect(const Inspection* tasks, InspectionResul
   }
 }
 
-// Fills L2 with clean lines of zeros. Dirty ones would be written back in the next kernel's time.
-extern "C" __global__ void KdynoEvict(Word* zeros, Word words) {
-  Word seen = 0;
-  ForEach(words, [&](Word i) { seen |= zeros[i]; });
-  if (seen != 0) zeros[0] = 0;  // Keeps the loads.
+// Brings memory into L2, as clean lines.
+extern "C" __global__ void KdynoRead(const Word* from, Word words, Word* sink) {
+  Word sum = 0;
+  ForEach(words, [&](Word i) { sum += from[i]; });
+  if (sum == 0x9e3779b9'7f4a7c15) *sink = sum;  // Almost never, but it keeps the loads.
 }
 
 // Holds its stream up until the host opens the gate. A host that waits for the GPU never will.

@@ -125,12 +125,11 @@ absl::Status Stopwatch::QueueLap(const Task& task, const Lap& lap, int64_t calls
 }
 
 absl::Status Stopwatch::FlushCache() {
-  if (!zeros_) {
+  if (!ballast_) {
     KDYNO_ASSIGN_OR_RETURN(
-        zeros_, DeviceMemory::Allocate(context_, kCachesToFlush * context_.traits().l2_bytes));
-    KDYNO_RETURN_IF_ERROR(context_.Fill(zeros_->address(), 0, zeros_->size()));
+        ballast_, DeviceMemory::Allocate(context_, kCachesToFlush * context_.traits().l2_bytes));
   }
-  return context_.Evict(zeros_->address(), zeros_->size());
+  return context_.Read(ballast_->address(), ballast_->size());
 }
 
 }  // namespace kdyno

@@ -49,7 +49,8 @@ class Stopwatch {
   // Returns once the GPU is idle.
   absl::StatusOr<Reading> Time(const Task& task);
 
-  // Queues the flushing of L2.
+  // Queues the flushing of L2. It reads, since dirty lines would be written back in a kernel's
+  // time.
   absl::Status FlushCache();
 
  private:
@@ -75,7 +76,7 @@ class Stopwatch {
   std::vector<Lap> laps_;
   CUevent all_work_ = nullptr;
   std::map<Streams, absl::StatusOr<double>> overheads_;
-  std::unique_ptr<DeviceMemory> zeros_;
+  std::unique_ptr<DeviceMemory> ballast_;
 };
 
 }  // namespace kdyno

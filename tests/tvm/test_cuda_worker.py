@@ -1,0 +1,71 @@
+"""TVM's CUDA artifacts, on the real worker over the driver's double."""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+import tvm
+from tvm import te
+
+from tests.cuda.driver_double import KERNEL_S
+from tests.cuda.simulated import GpuFarm
+from tests.harness import statuses
+from tests.tvm.candidates import build
+from tests.tvm.cuda_artifacts import SIZE, cuda_artifacts
+
+
+def kernels_of(tar, folder):
+    """Writes the CUDA source in a .tar to a file, without TVM's preamble."""
+    with tarfile.open(tar) as archive:
+        device = archive.extractfile("devc.o").read()
+    source = device[device.index(b'extern "C" __global__') : device.rindex(b"}\n") + 1]
+    path = folder / "kernels.cu"
+    path.write_bytes(source)
+    return path
+
+
+def test_source_ptx_and_cubin_run_and_vote(tmp_path):
+    tars = [cuda_artifacts() / f"{form}.tar" for form in ("source", "ptx", "cubin")]
+    matrix = f"f32:{SIZE}x{SIZE}"
+    reference = f"""void kernel(float* a, float* b, float* c) {{
+      for (int i = 0; i < {SIZE * SIZE}; i++) {{
+        c[i] = 0;
+        for (int k = 0; k < {SIZE}; k++) c[i] += a[i - i % {SIZE} + k] * b[k * {SIZE} + i % {SIZE}];
+      }}
+    }}"""
+    with GpuFarm(tmp_path, sources=[kernels_of(tars[0], tmp_path)]) as farm:
+        tensors = ["--in", matrix, "--in", matrix, "--out", matrix]
+        for check in [["--reference", farm.write("matmul.c", reference)], ["--check-peers"]]:
+            rows = farm.run(*tars, *tensors, *check)
+            assert [(row["status"], row["checked"]) for row in rows] == [("ok", True)] * 3, rows
+        assert rows[0]["gpu"]["registers"] == 72
+
+        rows = farm.run(tars[0], "--in", matrix, "--in", matrix, "--out", "f32:8")
+        assert statuses(rows) == ["load_error"]
+        assert "refuses the arguments" in rows[0]["message"]
+
+
+def test_two_kernels_with_a_workspace_and_a_scalar(tmp_path, monkeypatch):
+    x = te.placeholder((8, 32), name="x")
+    factor = te.var("factor", "float32")
+    scaled = te.compute(x.shape, lambda i, j: x[i, j] * factor, name="scaled")
+    y = te.compute(x.shape, lambda i, j: scaled[7 - i, 31 - j], name="y")
+    schedule = tvm.s_tir.Schedule(te.create_prim_func([x, y, factor]))
+    for stage in ("scaled", "y"):
+        i, j = schedule.get_loops(stage)
+        schedule.bind(i, "blockIdx.y")
+        schedule.bind(j, "threadIdx.x")
+    monkeypatch.setenv("TVM_COMPILE_FORCE_FALLBACK", "1")
+    built = Path(build(schedule.mod, tvm.target.Target({"kind": "cuda", "arch": "sm_75"})))
+    tar = tmp_path / "stages.tar"
+    tar.write_bytes(built.read_bytes())
+    built.unlink()
+
+    reference = """void kernel(float* x, float* y, float factor) {
+      for (int i = 0; i < 256; i++) y[i] = x[255 - i] * factor;
+    }"""
+    with GpuFarm(tmp_path, sources=[kernels_of(tar, tmp_path)]) as farm:
+        arguments = ["--in", "f32:8x32", "--out", "f32:8x32", "--scalar", "f32=1.5"]
+        row = farm.one(tar, *arguments, "--reference", farm.write("reversed.c", reference))
+    assert (row["status"], row["checked"]) == ("ok", True), row
+    assert row["time_s"] == pytest.approx(2 * KERNEL_S, rel=0.01)
