@@ -10,6 +10,9 @@ inline constexpr int kMaxMessageBytes = 64 << 20;
 // This many take a small part of a lease.
 inline constexpr int kMaxFuturesPerCall = 50'000;
 
+// Inputs of a batch that ask for one group, whose sandboxes are all alive at once.
+inline constexpr int kMaxTogether = 64;
+
 }  // namespace kdyno
 
 #endif  // KDYNO_CORE_BASE_API_LIMITS_H_

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "core/base/api_limits.h"
 #include "core/base/digest.h"
 #include "core/base/dtype.h"
 #include "core/base/status_macros.h"
@@ -177,7 +178,11 @@ absl::Status ValidateInputs(std::span<const RunnerInput> inputs) {
                                               : absl::StrCat("input ", i, " (", name, ")"));
     }
   }
-  return absl::OkStatus();
+  const auto together = std::ranges::count_if(
+      inputs, [](const RunnerInput& input) { return input.timing().together(); });
+  return Require(together <= kMaxTogether, together,
+                 " inputs set timing.together, and the limit is ", kMaxTogether,
+                 ": split the batch");
 }
 
 std::vector<ArtifactUse> ArtifactsOf(const RunnerInput& input) {

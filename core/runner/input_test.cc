@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <functional>
+#include <vector>
 
 #include "core/base/digest.h"
 #include "core/base/status_matchers.h"
@@ -40,6 +41,14 @@ TEST(Input, EachFaultIsNamedWithItsPlace) {
                 *input.mutable_check()->mutable_reference() = input.kernel();
               }),
               FailsWith("needs an output"));
+}
+
+TEST(Input, OnlySoManyAreTimedTogether) {
+  RunnerInput input;
+  input.mutable_kernel()->set_artifact(DigestOf("kernel"));
+  input.mutable_timing()->set_together(true);
+  EXPECT_OK(ValidateInputs(std::vector(64, input)));
+  EXPECT_THAT(ValidateInputs(std::vector(65, input)), FailsWith("the limit is 64"));
 }
 
 TEST(Input, WhatFailedToBuildNeedsNoArtifact) {

@@ -18,6 +18,7 @@ int DivideUp(int dividend, int divisor) { return (dividend + divisor - 1) / divi
 
 Company CompanyOf(const RunnerInput& input) {
   if (input.timing().has_paired()) return Company::kPair;
+  if (input.timing().together()) return Company::kAll;
   return input.check().has_peers() ? Company::kPeers : Company::kNone;
 }
 
@@ -29,7 +30,7 @@ double GuessSeconds(const RunnerInput& input) {
 }
 
 int GroupSize(const GroupingFacts& facts) {
-  if (facts.company == Company::kPair) return facts.waiting;
+  if (facts.company == Company::kPair || facts.company == Company::kAll) return facts.waiting;
 
   const double seconds_each = std::max(facts.seconds_each, kGroupSeconds / kMaxSize);
   const int by_time = std::max(static_cast<int>(kGroupSeconds / seconds_each), 1);

@@ -13,6 +13,7 @@ enum class Company : uint8_t {
   kNone,
   kPeers,  // Enough of them for a vote.
   kPair,   // The other side of a comparison.
+  kAll,    // Every one that is like it.
 };
 
 Company CompanyOf(const RunnerInput& input);

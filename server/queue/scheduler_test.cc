@@ -83,6 +83,19 @@ TEST_F(SchedulerTest, ABatchIsSpreadOverTheWorkers) {
   EXPECT_THAT(second.GroupSizes(), ElementsAre(5));
 }
 
+TEST_F(SchedulerTest, InputsThatAreTimedTogetherShareAGroup) {
+  const TestWorker& first = Join("first");
+  const TestWorker& second = Join("second");
+  v1::RunRequest request = TestRequest(10);
+  for (RunnerInput& input : *request.mutable_inputs()) {
+    input.mutable_timing()->set_together(true);
+    input.mutable_timing()->mutable_fixed()->set_min_repeat_ms(5000);
+  }
+  Run(request);
+  EXPECT_THAT(first.GroupSizes(), ElementsAre(10));
+  EXPECT_THAT(second.GroupSizes(), IsEmpty());
+}
+
 TEST_F(SchedulerTest, ShortRequestsPassASweepWithoutStarvingIt) {
   TestWorker& worker = Join("w");
   Run(6400);
