@@ -1,10 +1,12 @@
 #include "client/channel.h"
 
+#include <algorithm>
 #include <chrono>
 #include <string_view>
 #include <utility>
 
 #include "core/base/address.h"
+#include "core/base/mutex.h"
 #include "core/base/pause.h"
 #include "core/base/status_macros.h"
 #include "grpcpp/client_context.h"
@@ -12,11 +14,13 @@
 #include "grpcpp/security/credentials.h"
 #include "kdyno/v1/artifact.grpc.pb.h"
 #include "kdyno/v1/runner.grpc.pb.h"
+#include "kdyno/v1/tune.grpc.pb.h"
 
 namespace kdyno {
 namespace {
 
 using RunnerStub = v1::RunnerService::Stub;
+using TuneStub = v1::TuneService::Stub;
 
 constexpr std::chrono::seconds kConnectTimeout(3);
 constexpr int kKeepaliveMilliseconds = 20'000;
@@ -71,14 +75,38 @@ bool WriteChunks(const std::string& digest, std::string_view bytes,
   return true;
 }
 
+struct GrpcTuneStream final : TuneStream {
+  bool Read(v1::TuneResponse& response) override {
+    ended = !call->Read(&response);
+    return !ended;
+  }
+
+  void Write(const v1::TuneRequest& request) override {
+    const MutexLock lock(writing);
+    call->Write(request);
+  }
+
+  std::unique_ptr<grpc::ClientReaderWriter<v1::TuneRequest, v1::TuneResponse>> call;
+  Mutex writing;
+  bool ended = false;
+};
+
+template <typename Call>
+absl::Status Drop(grpc::ClientContext& context, Call& call) {
+  context.TryCancel();
+  call.Finish();
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 struct Channel::Grpc {
   explicit Grpc(const std::shared_ptr<grpc::Channel>& channel)
-      : runner(channel), artifacts(channel) {}
+      : runner(channel), artifacts(channel), tune(channel) {}
 
   RunnerStub runner;
   v1::ArtifactService::Stub artifacts;
+  TuneStub tune;
   grpc::ClientContext attach_context;
   std::unique_ptr<grpc::ClientReader<v1::AttachResponse>> attachment;
   v1::AttachResponse coordinator;
@@ -141,6 +169,20 @@ absl::Status Channel::Call(const v1::FindMissingRequest& request,
   return Unary(grpc_->artifacts, &v1::ArtifactService::Stub::FindMissing, request, response);
 }
 
+absl::Status Channel::Call(const v1::CancelTuningRequest& request,
+                           v1::CancelTuningResponse& response) {
+  return Unary(grpc_->tune, &TuneStub::CancelTuning, request, response);
+}
+
+absl::Status Channel::Call(const v1::ListTuningsRequest& request,
+                           v1::ListTuningsResponse& response) {
+  return Unary(grpc_->tune, &TuneStub::ListTunings, request, response);
+}
+
+absl::Status Channel::Call(const v1::GetBestRequest& request, v1::GetBestResponse& response) {
+  return Unary(grpc_->tune, &TuneStub::GetBest, request, response);
+}
+
 absl::Status Channel::Watch(const v1::WatchRequest& request,
                             const std::function<void(const v1::RunnerFuture&)>& on_done,
                             const std::stop_token& stop) {
@@ -161,6 +203,46 @@ absl::Status Channel::Upload(std::span<const std::string> digests, const Artifac
   const auto writer = grpc_->artifacts.Upload(&context, &response);
   for (const std::string& digest : digests) {
     if (!WriteChunks(digest, *artifacts.Find(digest), *writer)) break;
+  }
+  writer->WritesDone();
+  return FromGrpc(writer->Finish());
+}
+
+absl::Status Channel::Tune(const std::function<void(TuneStream&)>& converse,
+                           const std::stop_token& stop) {
+  grpc::ClientContext context;
+  const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
+  GrpcTuneStream stream;
+  stream.call = grpc_->tune.Tune(&context);
+  converse(stream);
+  return stream.ended ? FromGrpc(stream.call->Finish()) : Drop(context, *stream.call);
+}
+
+absl::Status Channel::ExportRecords(const v1::ExportRecordsRequest& request,
+                                    const std::function<bool(const v1::Record&)>& on_record,
+                                    const std::stop_token& stop) {
+  grpc::ClientContext context;
+  const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
+  const auto reader = grpc_->tune.ExportRecords(&context, request);
+  for (v1::ExportRecordsResponse response; reader->Read(&response);) {
+    if (!std::ranges::all_of(response.records(), std::cref(on_record)))
+      return Drop(context, *reader);
+  }
+  return FromGrpc(reader->Finish());
+}
+
+absl::Status Channel::ImportRecords(std::span<const v1::Record> records,
+                                    v1::ImportRecordsResponse& response,
+                                    const std::stop_token& stop) {
+  grpc::ClientContext context;
+  const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
+  const auto writer = grpc_->tune.ImportRecords(&context, &response);
+  while (!records.empty()) {
+    v1::ImportRecordsRequest request;
+    for (size_t bytes = 0; !records.empty() && bytes < kChunkBytes; records = records.subspan(1)) {
+      bytes += (*request.add_records() = records.front()).ByteSizeLong();
+    }
+    if (!writer->Write(request)) break;
   }
   writer->WritesDone();
   return FromGrpc(writer->Finish());

@@ -12,8 +12,20 @@
 #include "client/artifacts.h"
 #include "kdyno/v1/artifact.pb.h"
 #include "kdyno/v1/runner.pb.h"
+#include "kdyno/v1/tune.pb.h"
 
 namespace kdyno {
+
+// An open call of Tune. One thread may read while any others write.
+class TuneStream {
+ public:
+  virtual ~TuneStream() = default;
+
+  // False once the call has ended.
+  virtual bool Read(v1::TuneResponse& response) = 0;
+  // If the call has ended, Read() tells.
+  virtual void Write(const v1::TuneRequest& request) = 0;
+};
 
 // One attachment to one run of a coordinator, and the client's only contact with gRPC. It retries
 // nothing: Connection does. Errors have gRPC's codes. Thread-safe.
@@ -34,6 +46,9 @@ class Channel {
   absl::Status Call(const v1::ListBatchesRequest& request, v1::ListBatchesResponse& response);
   absl::Status Call(const v1::ListWorkersRequest& request, v1::ListWorkersResponse& response);
   absl::Status Call(const v1::FindMissingRequest& request, v1::FindMissingResponse& response);
+  absl::Status Call(const v1::CancelTuningRequest& request, v1::CancelTuningResponse& response);
+  absl::Status Call(const v1::ListTuningsRequest& request, v1::ListTuningsResponse& response);
+  absl::Status Call(const v1::GetBestRequest& request, v1::GetBestResponse& response);
 
   absl::Status Watch(const v1::WatchRequest& request,
                      const std::function<void(const v1::RunnerFuture&)>& on_done,
@@ -42,6 +57,16 @@ class Channel {
   // Every one of `digests` must be in `artifacts`.
   absl::Status Upload(std::span<const std::string> digests, const Artifacts& artifacts,
                       const std::stop_token& stop);
+
+  // Drops the call, with no error, if `converse` returns before the end.
+  absl::Status Tune(const std::function<void(TuneStream&)>& converse, const std::stop_token& stop);
+
+  // `on_record` returns false to end the call, with no error.
+  absl::Status ExportRecords(const v1::ExportRecordsRequest& request,
+                             const std::function<bool(const v1::Record&)>& on_record,
+                             const std::stop_token& stop);
+  absl::Status ImportRecords(std::span<const v1::Record> records,
+                             v1::ImportRecordsResponse& response, const std::stop_token& stop);
 
  private:
   struct Grpc;

@@ -60,11 +60,13 @@ class Connection {
   absl::Status Upload(std::span<const std::string> digests, const Artifacts& artifacts,
                       const std::stop_token& stop = {});
 
+  // Repeats `attempt`, on a new channel, for as long as it fails for want of the coordinator.
+  absl::Status Retry(const std::function<absl::Status(Channel&)>& attempt,
+                     const std::stop_token& stop);
+
  private:
   Connection(Options options, std::string address, std::unique_ptr<Channel> channel);
 
-  absl::Status Retry(const std::function<absl::Status(Channel&)>& attempt,
-                     const std::stop_token& stop);
   std::shared_ptr<Channel> CurrentChannel();
   // Replaces `lost`, unless another thread already has.
   absl::Status Reconnect(const Channel& lost, const std::stop_token& stop);

@@ -18,12 +18,6 @@ namespace {
 // Artifacts travel inside a request until it has this size, which saves a call and a commit.
 constexpr size_t kMaxInlineBytes = 4 << 20;
 
-std::string NewRequestId() {
-  absl::BitGen random;
-  return absl::StrFormat("%016x%016x", absl::Uniform<uint64_t>(random),
-                         absl::Uniform<uint64_t>(random));
-}
-
 // Completes and sends a RunRequest or a CompareRequest that already holds `inputs`.
 template <typename Response, typename Request>
 absl::StatusOr<Response> Send(Connection& connection, Request request,
@@ -61,6 +55,12 @@ absl::StatusOr<Response> Send(Connection& connection, Request request,
 }
 
 }  // namespace
+
+std::string NewRequestId() {
+  absl::BitGen random;
+  return absl::StrFormat("%016x%016x", absl::Uniform<uint64_t>(random),
+                         absl::Uniform<uint64_t>(random));
+}
 
 std::vector<std::string> DigestsOf(std::span<const RunnerInput> inputs) {
   std::set<std::string> digests;

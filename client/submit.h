@@ -16,6 +16,8 @@
 
 namespace kdyno {
 
+std::string NewRequestId();
+
 // The digests that valid inputs name, each once.
 std::vector<std::string> DigestsOf(std::span<const RunnerInput> inputs);
 
