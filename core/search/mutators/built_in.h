@@ -34,6 +34,9 @@ Mutators DefaultMutators(const Target& target);
 // The built-in mutator that prints itself as `name`. Settings may be left out.
 absl::StatusOr<std::unique_ptr<Mutator>> ParseMutator(std::string_view name);
 
+// The same with its weight, or the members of a set such as "DefaultLLVM", which share `weight`.
+absl::StatusOr<Mutators> ParseMutators(std::string_view name, double weight);
+
 }  // namespace kdyno
 
 #endif  // KDYNO_CORE_SEARCH_MUTATORS_BUILT_IN_H_
