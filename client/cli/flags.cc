@@ -14,10 +14,36 @@ namespace {
 constexpr char kExample[] = R"(Example, for void kernel(const float* a, const float* b, float* c):
   kdyno run naive.c tiled.c -D TILE=16,32 --reference naive.c \
     --in f32:128x128 --in f32:128x128 --out f32:128x128
-  kdyno run tiled.c --op matmul:m=128,n=128,k=128
+  kdyno run tiled.c --op matmul:m=128,n=128,k=128)";
 
-Exit status: 0 success; 1 a candidate is not ok; 2 a wrong call or unreadable input;
-3 the coordinator is unreachable or refuses.)";
+constexpr char kTuneExample[] = R"(Example, for a checked kernel in out/kernel.h and out/kernel.o:
+  kdyno tune matmul:m=512,n=512,k=512 --time 30s --export out)";
+
+constexpr char kTuneFooter[] = R"(A file of workloads has a line for each, and # starts a comment:
+  # [NAME] WORKLOAD [WEIGHT]
+  qkv  matmul:m=128,n=2304,k=768  12
+
+Examples:
+  kdyno tune matmul:m=512,n=512,k=512 --time 30s --export out
+  kdyno tune bert.txt --threads 4 --time 5m --export out --report bert.html
+
+Ctrl-C ends the search, and still prints and exports the best so far.)";
+
+constexpr char kBestFooter[] = R"(Examples:
+  kdyno best matmul:m=512,n=512,k=512 --export out
+  kdyno best matmul:m=512,n=512,k=512 --format trace > schedule.json)";
+
+constexpr char kRecordsFooter[] = R"(Example, to take what one farm has learnt to another:
+  kdyno records export --coordinator old:50051 --output records.jsonl
+  kdyno records import records.jsonl --coordinator new:50051)";
+
+constexpr char kExitStatus[] = R"(
+
+Exit status: 0 success; 1 a candidate is not ok, or tuning found nothing;
+2 a wrong call or unreadable input; 3 the coordinator is unreachable or refuses.)";
+
+constexpr char kWorkloadsHelp[] = "As in matmul:m=128,n=128,k=128 or my.op:m=4, or a file of them";
+constexpr char kIdHelp[] = "A future's id, a batch's, or a tuning job's";
 
 // Declares flags under one heading of a command's help.
 class FlagGroup {
@@ -157,6 +183,44 @@ void AddRunningFlags(CLI::App& command, MeasureOptions& options) {
             "Bounds the wait for a matching worker (default 30s)");
 }
 
+void AddSearchFlags(CLI::App& command, Options& options) {
+  TuneOptions& tune = options.tune;
+  FlagGroup flags(command, "Searching");
+  flags.Add("--time", "TIME", tune.time, "For all the workloads (default: 30s for each)");
+  flags.Add("--trials", "N", tune.trials, "Programs to measure; with --time, whichever ends first");
+  flags.Add("--seed", "N", tune.seed, "Default: 0");
+  flags.Add("--strategy", "NAME", tune.strategy, "evolution (default) or random");
+  flags.AddRepeated("--mutator", "NAME=WEIGHT", Into(tune.mutators),
+                    "Those named replace the target's own set");
+  flags.AddSwitch("--ignore-records", tune.ignore_records, "Start as if nothing had been stored");
+  flags.AddSwitch("--detach", options.measure.detach, "Print the job's id and return");
+  flags.AddSwitch("--dry-run", tune.dry_run, "Print the job as JSON, and start nothing");
+}
+
+FlagGroup AddExportFlags(CLI::App& command, const char* heading, Options& options) {
+  FlagGroup flags(command, heading);
+  flags.Add("--export", "DIR", options.tune.export_folder,
+            "Write kernel.h, kernel.o and libkernel.so");
+  flags.Add("--entry", "NAME", options.measure.entry, "Names the function, or prefixes several");
+  return flags;
+}
+
+void AddResultFlags(CLI::App& command, const char* heading, Options& options) {
+  AddExportFlags(command, heading, options)
+      .Add("--report", "FILE.html", options.tune.report,
+           "Write a page with the plot and the schedule");
+}
+
+void AddBestFlags(CLI::App& command, Options& options) {
+  FlagGroup flags(command, "As it was tuned");
+  flags.Add("--target", "TARGET", options.measure.target, "Default: llvm, which is any CPU");
+  flags.Add("--threads", "N", options.measure.threads, "Default: the target's num-cores, or 1");
+  flags.AddSwitch("--cold", options.measure.cold, "With caches flushed before each call");
+  AddExportFlags(command, "Its code", options)
+      .Add("--format", "FORMAT", options.tune.format, "Print its steps, trace, loops, llvm or asm")
+      ->excludes("--export");
+}
+
 void AddGlobalFlags(CLI::App& command, Options& options) {
   FlagGroup flags(command, "Every command");
   flags.AddSwitch("--json", options.json, "Print one JSON object a line");
@@ -164,6 +228,26 @@ void AddGlobalFlags(CLI::App& command, Options& options) {
             "Default: $KDYNO_COORDINATOR, else an embedded one");
   flags.Add("--data", "DIR", options.data_folder,
             "Default: $KDYNO_DATA, else ~/.local/share/kdyno");
+}
+
+void AddRecordsCommands(CLI::App& records, Options& options) {
+  const auto add = [&](Command id, const char* name, const char* help) -> CLI::App& {
+    CLI::App& command = *records.add_subcommand(name, help)->group("Commands");
+    command.preparse_callback([&options, id](size_t) { options.command = id; });
+    AddGlobalFlags(command, options);
+    return command;
+  };
+  records.require_subcommand(0, 1)->footer(kRecordsFooter);
+  CLI::App& writing = add(Command::kExportRecords, "export", "Print records as JSON Lines");
+  writing.add_option("WORKLOAD", options.operands, "Only these workloads' (default: all)")
+      ->option_text("...");
+  writing.add_option("--target", options.measure.target, "Only this target's")
+      ->option_text("TARGET");
+  writing.add_option("-o,--output", options.tune.output, "Write them to a file")
+      ->option_text("FILE");
+  add(Command::kImportRecords, "import", "Store all of a file's records, or none")
+      .add_option("FILE", options.operands, "From `records export`, or - for standard input")
+      ->option_text("...");
 }
 
 void AddCommands(CLI::App& app, Options& options) {
@@ -192,9 +276,22 @@ void AddCommands(CLI::App& app, Options& options) {
     AddCheckFlags(command, options.measure);
     if (id != Command::kCompare) AddTimingFlags(command, options.measure);
     AddRunningFlags(command, options.measure);
-    return *command.footer(kExample);
+    return *command.footer(absl::StrCat(kExample, kExitStatus));
   };
 
+  CLI::App& tune = add_client(Command::kTune, "tune", "Search for an op's fastest kernel",
+                              "WORKLOAD", kWorkloadsHelp);
+  AddSearchFlags(tune, options);
+  AddRunningFlags(tune, options.measure);
+  AddResultFlags(tune, "The result", options);
+  tune.footer(absl::StrCat(kTuneFooter, kExitStatus));
+  AddBestFlags(*add_client(Command::kBest, "best", "Show or export the best kernel on record",
+                           "WORKLOAD", kWorkloadsHelp)
+                    .footer(kBestFooter),
+               options);
+  AddRecordsCommands(
+      add_client(Command::kExportRecords, "records", "Export or import what tuning has measured"),
+      options);
   add_measuring(Command::kRun, "run", "Check and time kernels")
       .add_flag("--detach", options.measure.detach, "Print the futures' ids and return");
   add_measuring(Command::kCompare, "compare", "Tell whether kernel B is faster than kernel A");
@@ -205,12 +302,18 @@ void AddCommands(CLI::App& app, Options& options) {
   AddEmitFlags(add_client(Command::kEmit, "emit", "Print or export an op's code, with no device",
                           "WORKLOAD", "As in matmul:m=128,n=128,k=128, or my.op:m=4"),
                options.emit);
-  add_client(Command::kWait, "wait", "Wait for futures and print their results", "ID",
-             "A future's id, or a batch's");
-  add_client(Command::kCancel, "cancel", "Cancel futures", "ID", "A future's id, or a batch's");
-  CLI::App& jobs = add_client(Command::kJobs, "jobs", "List batches, newest first");
+  AddResultFlags(
+      *add_client(Command::kWait, "wait", "Wait for futures or a tuning job, and print the results",
+                  "ID", kIdHelp)
+           .footer("Example:\n  id=$(kdyno tune bert.txt --detach)\n  kdyno wait $id --export out"),
+      "A tuning job's result", options);
+  add_client(Command::kCancel, "cancel", "Cancel futures, or a tuning job, which keeps its best",
+             "ID", kIdHelp)
+      .footer("Example:\n  kdyno cancel $(kdyno tune bert.txt --detach)");
+  CLI::App& jobs = add_client(Command::kJobs, "jobs", "List batches and tuning jobs, newest first");
+  jobs.footer("Example:\n  kdyno jobs --unfinished");
   jobs.add_option("--limit", options.limit, "How many (default 20)")->option_text("N");
-  jobs.add_flag("--unfinished", options.unfinished, "Only those with futures left");
+  jobs.add_flag("--unfinished", options.unfinished, "Only those with work left");
   add_client(Command::kWorkers, "workers", "List the connected workers");
   add_client(Command::kOps, "ops", "List the ops, or describe an op or a workload")
       .allow_extras()
@@ -228,27 +331,40 @@ void AddCommands(CLI::App& app, Options& options) {
   add(Command::kWorker, "worker", "Run a worker").prefix_command()->set_help_flag();
 }
 
+// The innermost command that was named, or else `app`.
+const CLI::App& Chosen(const CLI::App& app) {
+  const CLI::App* chosen = &app;
+  while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands()[0];
+  return *chosen;
+}
+
+// Whether `command` only leads to others.
+bool IsGroup(const CLI::App& command) { return !command.get_subcommands(nullptr).empty(); }
+
 // What to say of the first word that nothing took.
 std::string Unexpected(const CLI::App& app) {
   const std::string word = app.remaining(/*recurse=*/true).at(0);
   if (word.starts_with('-')) return absl::StrCat("unknown flag ", word);
-  return absl::StrCat(app.get_subcommands().empty() ? "unknown command '" : "unexpected argument '",
-                      word, "'");
+  return absl::StrCat(IsGroup(Chosen(app)) ? "unknown command '" : "unexpected argument '", word,
+                      "'");
 }
 
 absl::Status WrongCall(const CLI::App& app, std::string_view cause) {
-  const std::vector<CLI::App*> chosen = app.get_subcommands();
-  return absl::InvalidArgumentError(absl::StrCat(
-      cause, ": see `kdyno ", chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help`"));
+  std::string words;
+  for (const CLI::App* at = &Chosen(app); at != nullptr; at = at->get_parent()) {
+    words.insert(0, at->get_name() + " ");
+  }
+  return absl::InvalidArgumentError(absl::StrCat(cause, ": see `", words, "--help`"));
 }
 
 }  // namespace
 
 absl::StatusOr<std::variant<Options, Printout>> ParseFlags(std::span<const std::string> arguments) {
   Options options;
-  CLI::App app("kdyno checks and times compute kernels, on this machine or on a farm.", "kdyno");
+  CLI::App app("kdyno checks, times and tunes compute kernels, on this machine or on a farm.",
+               "kdyno");
   app.set_version_flag("--version", absl::StrCat("kdyno ", kVersion, "\n"));
-  app.require_subcommand(0, 1)->footer(kExample);
+  app.require_subcommand(0, 1)->footer(absl::StrCat(kTuneExample, "\n\n", kExample, kExitStatus));
   app.get_formatter()->enable_footer_formatting(false);
   app.get_formatter()->column_width(34);
   AddGlobalFlags(app, options);
@@ -271,15 +387,14 @@ absl::StatusOr<std::variant<Options, Printout>> ParseFlags(std::span<const std::
     return WrongCall(app, error.what());
   }
 
-  if (app.get_subcommands().empty()) {
-    return absl::InvalidArgumentError("name a command\n\n" + app.help());
-  }
-  const CLI::App& command = *app.get_subcommands()[0];
+  const CLI::App& command = Chosen(app);
+  if (IsGroup(command)) return absl::InvalidArgumentError("name a command\n\n" + app.help());
   if (command.get_prefix_command() || command.get_allow_extras())
     options.operands = command.remaining();
   if (options.command == Command::kTarget && options.operands.empty()) {
     return WrongCall(app, "SPELLING is missing");
   }
+  if (options.command == Command::kExportRecords) return options;
   // An op brings a candidate of its own.
   if (options.measure.op || !options.measure.schedules.empty()) return options;
   for (const CLI::Option* option : command.get_options()) {

@@ -1,6 +1,9 @@
 #include "client/cli/list_commands.h"
 
+#include <algorithm>
+#include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,6 +13,7 @@
 #include "client/cli/json.h"
 #include "client/cli/table.h"
 #include "client/cli/terminal.h"
+#include "client/cli/tuned.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 #include "core/target/tags.h"
@@ -19,16 +23,78 @@
 namespace kdyno {
 namespace {
 
-ExitStatus PrintListing(const Session& session, const std::string& lines, const Table& table,
+ExitStatus PrintListing(const Session& session, const std::string& lines, std::string_view text,
                         std::string_view if_empty) {
   if (session.options().json) {
     Print(lines);
   } else if (lines.empty()) {
     Say(if_empty);
   } else {
-    Print(table.ToString());
+    Print(text);
   }
   return ExitStatus::kSuccess;
+}
+
+template <typename Request>
+Request ListRequest(const Options& options) {
+  Request request;
+  request.set_limit(options.limit);
+  request.set_unfinished_only(options.unfinished);
+  return request;
+}
+
+struct JobRow {
+  absl::Time created;
+  Table* table;
+  std::vector<std::string> cells;
+  JsonObject json;
+};
+
+// What batches and tuning jobs have in common.
+template <typename Job>
+JobRow StartRow(const Job& job, std::string_view kind, std::string_view name, Table& table) {
+  const absl::Time created = absl::FromUnixSeconds(job.create_time().seconds()) +
+                             absl::Nanoseconds(job.create_time().nanos());
+  return {created,
+          &table,
+          {job.id(), absl::FormatTime("%Y-%m-%d %H:%M:%S", created, absl::LocalTimeZone())},
+          JsonObject()
+              .Add("id", job.id())
+              .Add("kind", kind)
+              .Add("name", name)
+              .Add("create_time",
+                   absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", created, absl::UTCTimeZone()))};
+}
+
+std::string SecondsOrDash(double seconds) { return seconds > 0 ? FormatSeconds(seconds) : "-"; }
+
+JobRow RowOf(const v1::Batch& batch, Table& table) {
+  JobRow row = StartRow(batch, "batch", batch.name(), table);
+  row.cells.insert(row.cells.end(), {absl::StrCat(batch.queued()), absl::StrCat(batch.running()),
+                                     absl::StrCat(batch.ok()), absl::StrCat(batch.failed()),
+                                     SecondsOrDash(batch.device_seconds()), batch.name()});
+  row.json.Add("queued", batch.queued())
+      .Add("running", batch.running())
+      .Add("ok", batch.ok())
+      .Add("failed", batch.failed())
+      .Add("device_seconds", batch.device_seconds());
+  return row;
+}
+
+JobRow RowOf(const v1::Tuning& tuning, Table& table) {
+  const std::vector<Tuned> tuned = TunedOf(tuning.spec(), tuning.progress());
+  const Totals totals = TotalsOf(tuned);
+  const double elapsed_s = tuning.progress().elapsed_s();
+  JobRow row = StartRow(tuning, "tuning", TitleOf(tuned), table);
+  row.cells.insert(row.cells.end(), {StateName(tuning.state()), absl::StrCat(totals.trials),
+                                     SecondsOrDash(elapsed_s),
+                                     SecondsOrDash(totals.time_s.value_or(0)), TitleOf(tuned)});
+  row.json.Add("state", StateName(tuning.state()))
+      .Add("message", tuning.message())
+      .Add("elapsed_s", elapsed_s)
+      .Add("trials", totals.trials);
+  if (totals.time_s) row.json.Add("time_s", *totals.time_s);
+  return row;
 }
 
 // "sm_80" or "znver4".
@@ -39,35 +105,30 @@ std::string ProcessorOf(const Target& target) {
 }  // namespace
 
 absl::StatusOr<ExitStatus> JobsCommand(Session& session) {
-  if (session.options().limit < 1) return absl::InvalidArgumentError("--limit: give 1 or more");
-  v1::ListBatchesRequest request;
-  request.set_limit(session.options().limit);
-  request.set_unfinished_only(session.options().unfinished);
-  KDYNO_ASSIGN_OR_RETURN(const auto response, session.Call<v1::ListBatchesResponse>(request));
+  const Options& options = session.options();
+  if (options.limit < 1) return absl::InvalidArgumentError("--limit: give 1 or more");
+  KDYNO_ASSIGN_OR_RETURN(const auto batches, session.Call<v1::ListBatchesResponse>(
+                                                 ListRequest<v1::ListBatchesRequest>(options)));
+  KDYNO_ASSIGN_OR_RETURN(const auto tunings, session.Call<v1::ListTuningsResponse>(
+                                                 ListRequest<v1::ListTuningsRequest>(options)));
+  Table batch_table({"batch", "created", ">queued", ">running", ">ok", ">failed", ">device time",
+                     "first kernel"});
+  Table tuning_table({"tuning", "created", "state", ">trials", ">spent", ">best", "workload"});
+  std::vector<JobRow> rows;
+  for (const v1::Batch& batch : batches.batches()) rows.push_back(RowOf(batch, batch_table));
+  for (const v1::Tuning& tuning : tunings.tunings()) rows.push_back(RowOf(tuning, tuning_table));
+  std::ranges::stable_sort(rows, std::greater(), &JobRow::created);
 
-  Table table({"batch", "created", ">queued", ">running", ">ok", ">failed", ">device time",
-               "first kernel"});
   std::string lines;
-  for (const v1::Batch& batch : response.batches()) {
-    const absl::Time created = absl::FromUnixSeconds(batch.create_time().seconds());
-    table.AddRow({batch.id(), absl::FormatTime("%Y-%m-%d %H:%M:%S", created, absl::LocalTimeZone()),
-                  absl::StrCat(batch.queued()), absl::StrCat(batch.running()),
-                  absl::StrCat(batch.ok()), absl::StrCat(batch.failed()),
-                  batch.device_seconds() > 0 ? FormatSeconds(batch.device_seconds()) : "-",
-                  batch.name()});
-    lines += JsonObject()
-                 .Add("id", batch.id())
-                 .Add("name", batch.name())
-                 .Add("create_time",
-                      absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", created, absl::UTCTimeZone()))
-                 .Add("queued", batch.queued())
-                 .Add("running", batch.running())
-                 .Add("ok", batch.ok())
-                 .Add("failed", batch.failed())
-                 .Add("device_seconds", batch.device_seconds())
-                 .Line();
+  for (const JobRow& row : std::span(rows).first(std::min<size_t>(rows.size(), options.limit))) {
+    row.table->AddRow(row.cells);
+    lines += row.json.Line();
   }
-  return PrintListing(session, lines, table, "no batches");
+  std::vector<std::string> tables;
+  for (const Table* table : {&tuning_table, &batch_table}) {
+    if (!table->empty()) tables.push_back(table->ToString());
+  }
+  return PrintListing(session, lines, absl::StrJoin(tables, "\n"), "no jobs");
 }
 
 absl::StatusOr<ExitStatus> WorkersCommand(Session& session) {
@@ -98,7 +159,7 @@ absl::StatusOr<ExitStatus> WorkersCommand(Session& session) {
                  .Add("finished", worker.finished())
                  .Line();
   }
-  return PrintListing(session, lines, table,
+  return PrintListing(session, lines, table.ToString(),
                       "no worker is connected: start one with `kdyno worker`");
 }
 

@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <optional>
 #include <string>
@@ -21,8 +22,10 @@
 #include "client/cli/list_commands.h"
 #include "client/cli/measure_commands.h"
 #include "client/cli/ops_command.h"
+#include "client/cli/record_commands.h"
 #include "client/cli/session.h"
 #include "client/cli/terminal.h"
+#include "client/cli/tune_commands.h"
 #include "core/base/file.h"
 #include "core/base/status_macros.h"
 
@@ -66,6 +69,22 @@ absl::StatusOr<ExitStatus> AttachCommand(Session& session) {
   return ExitStatus::kSuccess;
 }
 
+using CommandFunction = absl::StatusOr<ExitStatus>(Session&);
+
+absl::StatusOr<ExitStatus> ByKindOfId(Session& session, CommandFunction& for_futures,
+                                      CommandFunction& for_tunings) {
+  const Options& options = session.options();
+  if (std::ranges::all_of(options.operands, IsTuningId)) return for_tunings(session);
+  if (std::ranges::any_of(options.operands, IsTuningId)) {
+    return absl::InvalidArgumentError("give the ids of tuning jobs or those of futures, not both");
+  }
+  if (options.tune.export_folder || options.tune.report) {
+    return absl::InvalidArgumentError(
+        "--export and --report need the id of a tuning job: `kdyno jobs` lists them");
+  }
+  return for_futures(session);
+}
+
 absl::StatusOr<ExitStatus> Dispatch(Session& session) {
   // clang-format off
   switch (session.options().command) {
@@ -73,8 +92,12 @@ absl::StatusOr<ExitStatus> Dispatch(Session& session) {
     case Command::kCompare: return CompareCommand(session);
     case Command::kBuild: return BuildCommand(session);
     case Command::kEmit: return EmitCommand(session);
-    case Command::kWait: return WaitCommand(session);
-    case Command::kCancel: return CancelCommand(session);
+    case Command::kTune: return TuneCommand(session);
+    case Command::kBest: return BestCommand(session);
+    case Command::kExportRecords: return ExportRecordsCommand(session);
+    case Command::kImportRecords: return ImportRecordsCommand(session);
+    case Command::kWait: return ByKindOfId(session, WaitCommand, WaitForTuningCommand);
+    case Command::kCancel: return ByKindOfId(session, CancelCommand, CancelTuningCommand);
     case Command::kJobs: return JobsCommand(session);
     case Command::kWorkers: return WorkersCommand(session);
     case Command::kOps: return OpsCommand(session.options());

@@ -15,6 +15,10 @@ enum class Command : uint8_t {
   kCompare,
   kBuild,
   kEmit,
+  kTune,
+  kBest,
+  kExportRecords,
+  kImportRecords,
   kWait,
   kCancel,
   kJobs,
@@ -47,7 +51,7 @@ struct LaunchFlags {
   std::optional<std::string> shared = std::nullopt;
 };
 
-// The flags of run, compare and build.
+// The flags of run, compare and build. Those that tuning shares with them are here too.
 struct MeasureOptions {
   std::vector<ArgumentFlag> arguments;  // In the order given.
   std::string entry;
@@ -100,6 +104,22 @@ struct EmitOptions {
   std::string build_timeout = "60s";
 };
 
+// The flags of tune, best and records, and those of wait for a tuning job.
+struct TuneOptions {
+  std::optional<std::string> time;
+  std::optional<int64_t> trials;
+  std::string seed = "0";
+  std::string strategy = "evolution";
+  std::vector<std::string> mutators;
+  bool ignore_records = false;
+  bool dry_run = false;
+
+  std::optional<std::string> export_folder;
+  std::optional<std::string> report;
+  std::optional<std::string> format;
+  std::optional<std::string> output;
+};
+
 struct Options {
   Command command = Command::kRun;
   // Files, ids, a target's words, or the arguments that serve and worker pass on.
@@ -111,6 +131,7 @@ struct Options {
 
   MeasureOptions measure;
   EmitOptions emit;
+  TuneOptions tune;
   int limit = 20;
   bool unfinished = false;
 };

@@ -87,10 +87,6 @@ std::string Indented(std::string_view text, std::string_view prefix, size_t max_
   return absl::StrCat(prefix, absl::StrJoin(lines, absl::StrCat("\n", prefix)), "\n");
 }
 
-std::string GflopsText(double gflops) {
-  return gflops > 0 ? absl::StrFormat("%.*f", gflops < 10 ? 2 : 1, gflops) : "-";
-}
-
 std::string TimesText(std::span<const v1::RunnerFuture> futures) {
   std::vector<const v1::RunnerFuture*> ranked;
   for (const v1::RunnerFuture& future : futures) {
@@ -174,6 +170,10 @@ std::vector<std::string> Notes(std::span<const v1::RunnerFuture> futures) {
 }
 
 }  // namespace
+
+std::string GflopsText(double gflops) {
+  return gflops > 0 ? absl::StrFormat("%.*f", gflops < 10 ? 2 : 1, gflops) : "-";
+}
 
 JsonObject ResultJson(const v1::RunnerFuture& future) {
   const RunnerResult& result = future.result();

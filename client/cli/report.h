@@ -10,6 +10,9 @@
 
 namespace kdyno {
 
+// "88.7", or "-" for an op that does no arithmetic.
+std::string GflopsText(double gflops);
+
 JsonObject ResultJson(const v1::RunnerFuture& future);
 JsonObject ComparisonJson(const v1::RunnerFuture& a, const v1::RunnerFuture& b);
 

@@ -35,36 +35,13 @@ absl::StatusOr<double> ParseSeconds(std::string_view flag, const std::string& te
       absl::StrCat(flag, " ", text, ": write a time of up to a year, like 500ms, 10s or 2m"));
 }
 
-// The API reads zero as "the default", which nobody means by typing it.
 absl::Status RequirePositiveCounts(const MeasureOptions& options) {
   for (const auto& [flag, count] :
-       {std::pair("--threads", options.threads), std::pair("--number", options.number),
-        std::pair("--repeat", options.repeat), std::pair("--alloc-repeat", options.alloc_repeat)}) {
-    if (count && *count < 1) {
-      return absl::InvalidArgumentError(absl::StrCat(flag, " ", *count, ": give 1 or more"));
-    }
+       {std::pair("--number", options.number), std::pair("--repeat", options.repeat),
+        std::pair("--alloc-repeat", options.alloc_repeat)}) {
+    KDYNO_RETURN_IF_ERROR(RequirePositive(flag, count));
   }
   return absl::OkStatus();
-}
-
-absl::StatusOr<v1::Placement> PlacementOf(const MeasureOptions& options) {
-  const std::string target = options.target.value_or("llvm");
-  KDYNO_RETURN_IF_ERROR(WithContext(Target::Parse(target).status(), "--target"));
-  v1::Placement placement;
-  placement.set_target(ToValidUtf8(target));
-  placement.set_threads(options.threads.value_or(0));
-  for (const std::string& given : options.labels) {
-    const std::string label = ToValidUtf8(given);
-    const size_t equals = label.find('=');
-    if (equals == 0 || equals == std::string::npos ||
-        !placement.mutable_labels()
-             ->try_emplace(label.substr(0, equals), label.substr(equals + 1))
-             .second) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("--label ", label, ": write KEY=VALUE, with each key once"));
-    }
-  }
-  return placement;
 }
 
 v1::Timing TimingOf(const MeasureOptions& options) {
@@ -76,25 +53,6 @@ v1::Timing TimingOf(const MeasureOptions& options) {
   if (options.alloc_repeat) timing.mutable_fixed()->set_alloc_repeat(*options.alloc_repeat);
   if (options.flush_cache) timing.mutable_fixed()->set_flush_cache(true);
   return timing;
-}
-
-absl::StatusOr<v1::Limits> LimitsOf(const MeasureOptions& options) {
-  v1::Limits limits;
-  if (options.timeout) {
-    KDYNO_ASSIGN_OR_RETURN(const double seconds, ParseTimeout("--timeout", *options.timeout));
-    limits.set_timeout_s(seconds);
-  }
-  if (options.memory) {
-    const absl::StatusOr<int64_t> bytes = ParseBytes(*options.memory);
-    KDYNO_RETURN_IF_ERROR(WithContext(bytes.status(), "--memory"));
-    limits.set_memory_bytes(*bytes);
-  }
-  if (options.queue_timeout) {
-    KDYNO_ASSIGN_OR_RETURN(const double seconds,
-                           ParseSeconds("--queue-timeout", *options.queue_timeout));
-    limits.set_queue_timeout_s(seconds);
-  }
-  return limits;
 }
 
 // Arguments that the user gave stand for the op's first ones, to give them data or ranges.
@@ -114,6 +72,51 @@ absl::StatusOr<double> ParseTimeout(std::string_view flag, const std::string& te
   KDYNO_ASSIGN_OR_RETURN(const double seconds, ParseSeconds(flag, text));
   if (seconds > 0) return seconds;
   return absl::InvalidArgumentError(absl::StrCat(flag, " ", text, ": give a time above zero"));
+}
+
+absl::Status RequirePositive(std::string_view flag, std::optional<int64_t> count) {
+  if (!count || *count > 0) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(flag, " ", *count, ": give 1 or more"));
+}
+
+absl::StatusOr<v1::Placement> PlacementOf(const MeasureOptions& options) {
+  KDYNO_RETURN_IF_ERROR(RequirePositive("--threads", options.threads));
+  const std::string target = options.target.value_or("llvm");
+  KDYNO_RETURN_IF_ERROR(WithContext(Target::Parse(target).status(), "--target"));
+  v1::Placement placement;
+  placement.set_target(ToValidUtf8(target));
+  placement.set_threads(options.threads.value_or(0));
+  for (const std::string& given : options.labels) {
+    const std::string label = ToValidUtf8(given);
+    const size_t equals = label.find('=');
+    if (equals == 0 || equals == std::string::npos ||
+        !placement.mutable_labels()
+             ->try_emplace(label.substr(0, equals), label.substr(equals + 1))
+             .second) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("--label ", label, ": write KEY=VALUE, with each key once"));
+    }
+  }
+  return placement;
+}
+
+absl::StatusOr<v1::Limits> LimitsOf(const MeasureOptions& options) {
+  v1::Limits limits;
+  if (options.timeout) {
+    KDYNO_ASSIGN_OR_RETURN(const double seconds, ParseTimeout("--timeout", *options.timeout));
+    limits.set_timeout_s(seconds);
+  }
+  if (options.memory) {
+    const absl::StatusOr<int64_t> bytes = ParseBytes(*options.memory);
+    KDYNO_RETURN_IF_ERROR(WithContext(bytes.status(), "--memory"));
+    limits.set_memory_bytes(*bytes);
+  }
+  if (options.queue_timeout) {
+    KDYNO_ASSIGN_OR_RETURN(const double seconds,
+                           ParseSeconds("--queue-timeout", *options.queue_timeout));
+    limits.set_queue_timeout_s(seconds);
+  }
+  return limits;
 }
 
 absl::StatusOr<RunnerInput> CommonInput(const MeasureOptions& options, Artifacts& artifacts) {

@@ -2,6 +2,8 @@
 #ifndef KDYNO_CLIENT_CLI_SETTINGS_H_
 #define KDYNO_CLIENT_CLI_SETTINGS_H_
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +17,12 @@ namespace kdyno {
 
 // In seconds, from a flag's value such as "500ms".
 absl::StatusOr<double> ParseTimeout(std::string_view flag, const std::string& text);
+
+// The API reads a count of zero as "the default", which nobody means by typing it.
+absl::Status RequirePositive(std::string_view flag, std::optional<int64_t> count);
+
+absl::StatusOr<v1::Placement> PlacementOf(const MeasureOptions& options);
+absl::StatusOr<v1::Limits> LimitsOf(const MeasureOptions& options);
 
 // All that the command's inputs share, validated. Its kernel and its reference, if it has one, name
 // an empty artifact until they are built.

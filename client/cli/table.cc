@@ -29,6 +29,15 @@ void Table::AddRow(std::vector<std::string> cells) {
   rows_.push_back(std::move(cells));
 }
 
+void Table::DropEmptyColumns() {
+  for (auto i = std::ssize(right_aligned_) - 1; i >= 0; --i) {
+    const auto is_empty = [i](const auto& row) { return row[i].empty(); };
+    if (!std::all_of(rows_.begin() + 1, rows_.end(), is_empty)) continue;
+    right_aligned_.erase(right_aligned_.begin() + i);
+    for (auto& row : rows_) row.erase(row.begin() + i);
+  }
+}
+
 std::string Table::ToString() const {
   std::vector<size_t> widths(right_aligned_.size());
   for (const auto& row : rows_) {

@@ -16,6 +16,11 @@ class Table {
   // One cell per heading.
   void AddRow(std::vector<std::string> cells);
 
+  bool empty() const { return rows_.size() == 1; }
+
+  // Removes each column that has nothing below its heading.
+  void DropEmptyColumns();
+
   std::string ToString() const;
 
  private:

@@ -1,5 +1,6 @@
 #include "client/cli/terminal.h"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,12 +15,11 @@
 namespace kdyno {
 namespace {
 
-constexpr size_t kBarWidth = 30;
+constexpr size_t kBarWidth = 20;
 
-bool CanDraw() {
-  static const bool kCanDraw =
-      isatty(STDERR_FILENO) && absl::NullSafeStringView(std::getenv("TERM")) != "dumb";
-  return kCanDraw;
+size_t Columns() {
+  winsize size = {};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
 // Writes to standard error, over any bar.
@@ -40,6 +40,25 @@ void Print(std::string_view text) {
 
 void Say(std::string_view message) { Overwrite(absl::StrCat("kdyno: ", message, "\n")); }
 
+std::string Counted(int64_t count, std::string_view noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+bool CanDraw() {
+  static const bool kCanDraw =
+      isatty(STDERR_FILENO) && absl::NullSafeStringView(std::getenv("TERM")) != "dumb";
+  return kCanDraw;
+}
+
+void DrawBar(std::string_view activity, double fraction, std::string_view detail) {
+  if (!CanDraw()) return;
+  const auto filled = static_cast<size_t>(kBarWidth * std::clamp(fraction, 0.0, 1.0));
+  const std::string line = absl::StrCat(activity, " [", std::string(filled, '#'),
+                                        std::string(kBarWidth - filled, '.'), "] ", detail);
+  // A line that wraps cannot be erased.
+  Overwrite(line.substr(0, Columns() - 1));
+}
+
 ProgressBar::ProgressBar(std::string_view activity, size_t total)
     : activity_(activity), total_(total) {
   const MutexLock lock(mutex_);
@@ -55,10 +74,9 @@ void ProgressBar::Advance() {
 }
 
 void ProgressBar::Draw() {
-  if (!CanDraw() || total_ == 0) return;
-  const size_t filled = kBarWidth * done_ / total_;
-  Overwrite(absl::StrCat(activity_, " [", std::string(filled, '#'),
-                         std::string(kBarWidth - filled, '.'), "] ", done_, "/", total_));
+  if (total_ == 0) return;
+  DrawBar(activity_, static_cast<double>(done_) / static_cast<double>(total_),
+          absl::StrCat(done_, "/", total_));
 }
 
 }  // namespace kdyno

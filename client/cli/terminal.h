@@ -3,6 +3,8 @@
 #define KDYNO_CLIENT_CLI_TERMINAL_H_
 
 #include <cstddef>
+#include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "core/base/mutex.h"
@@ -14,6 +16,16 @@ void Print(std::string_view text);
 
 // Writes "kdyno: MESSAGE" as a line of standard error.
 void Say(std::string_view message);
+
+// "1 trial", "2 trials".
+std::string Counted(int64_t count, std::string_view noun);
+
+// Whether standard error is a terminal, on which a line can be drawn again.
+bool CanDraw();
+
+// Draws "ACTIVITY [###...] DETAIL" over the last bar, if it can. Whatever is written next erases
+// it.
+void DrawBar(std::string_view activity, double fraction, std::string_view detail);
 
 // A bar on standard error, if that is a terminal, until destruction. Thread-safe.
 class ProgressBar {

@@ -1,0 +1,165 @@
+#include "client/cli/task_list.h"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <functional>
+#include <iomanip>
+#include <sstream>
+#include <system_error>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "client/cli/user_file.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
+#include "core/op/workload.h"
+
+namespace kdyno {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr char kLineForm[] =
+    "write [NAME] WORKLOAD [WEIGHT], as in: qkv matmul:m=128,n=2304,k=768 12";
+
+bool IsOwnOp(std::string_view word) {
+  return word.ends_with(".op") || absl::StrContains(word, ".op:");
+}
+
+// A missing file counts if it looks like one, so that the error says that it is missing.
+bool IsList(const std::string& operand) {
+  if (IsOwnOp(operand)) return false;
+  if (std::error_code error; fs::exists(operand, error)) return true;
+  return !absl::StrContains(operand, ':') && operand.find_first_of("./") != std::string::npos;
+}
+
+// Up to any comment. Double quotes keep a path with blanks together.
+std::vector<std::string> WordsOf(const std::string& line) {
+  std::vector<std::string> words;
+  std::istringstream stream(line);
+  for (std::string word; stream >> std::quoted(word) && !word.starts_with('#');) {
+    words.push_back(word);
+  }
+  return words;
+}
+
+absl::StatusOr<v1::TuneTask> ParseTask(std::span<const std::string> words, const fs::path& folder) {
+  const auto workload = std::ranges::find_if(
+      words, [](const std::string& word) { return IsOwnOp(word) || absl::StrContains(word, ':'); });
+  if (workload == words.end() || workload - words.begin() > 1 || words.end() - workload > 2) {
+    return absl::InvalidArgumentError(kLineForm);
+  }
+  v1::TuneTask task;
+  if (workload != words.begin()) {
+    if (!IsIdentifier(words.front())) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the name '", words.front(), "' is not a C identifier: ", kLineForm));
+    }
+    task.set_name(words.front());
+  }
+  double weight = 1;
+  if (workload + 1 != words.end() &&
+      !(absl::SimpleAtod(words.back(), &weight) && std::isfinite(weight) && weight > 0)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the weight '", words.back(), "' is not a positive number: ", kLineForm));
+  }
+  task.set_weight(weight);
+  KDYNO_ASSIGN_OR_RETURN(
+      *task.mutable_workload(),
+      ReadWorkloadMessage(IsOwnOp(*workload) ? (folder / *workload).native() : *workload));
+  return task;
+}
+
+// The name of a user's own op is only its file's.
+std::pair<std::string_view, std::string_view> IdentityOf(const v1::Workload& workload) {
+  const std::pair<std::string_view, std::string_view> parts =
+      absl::StrSplit(workload.spelling(), absl::MaxSplits(':', 1));
+  return {workload.definition().empty() ? parts.first : workload.definition(), parts.second};
+}
+
+bool SameWorkload(const v1::TuneTask& a, const v1::TuneTask& b) {
+  return IdentityOf(a.workload()) == IdentityOf(b.workload());
+}
+
+absl::Status AddLine(std::span<const std::string> words, const fs::path& folder,
+                     std::vector<v1::TuneTask>& tasks) {
+  KDYNO_ASSIGN_OR_RETURN(v1::TuneTask task, ParseTask(words, folder));
+  for (const v1::TuneTask& other : tasks) {
+    // A header spells its name in capitals too.
+    if (!task.name().empty() && absl::EqualsIgnoreCase(other.name(), task.name()) &&
+        !SameWorkload(task, other)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the name '", task.name(), "' is taken by ", other.workload().spelling()));
+    }
+  }
+  tasks.push_back(std::move(task));
+  return absl::OkStatus();
+}
+
+absl::Status AddList(const fs::path& path, std::vector<v1::TuneTask>& tasks) {
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<NumberedLine> lines, ReadLines(path));
+  const size_t before = tasks.size();
+  for (const NumberedLine& line : lines) {
+    const std::vector<std::string> words = WordsOf(line.text);
+    if (words.empty()) continue;
+    KDYNO_RETURN_IF_ERROR(WithContext(AddLine(words, path.parent_path(), tasks),
+                                      absl::StrCat(path.native(), ":", line.number)));
+  }
+  if (tasks.size() > before) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(path.native(), " has no workload: ", kLineForm));
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<v1::TuneTask>> ReadTasks(std::span<const std::string> operands) {
+  std::vector<v1::TuneTask> tasks;
+  for (const std::string& operand : operands) {
+    if (IsList(operand)) {
+      KDYNO_RETURN_IF_ERROR(AddList(operand, tasks));
+    } else {
+      v1::TuneTask& task = tasks.emplace_back();
+      task.set_weight(1);
+      KDYNO_ASSIGN_OR_RETURN(*task.mutable_workload(), ReadWorkloadMessage(operand));
+    }
+  }
+  return tasks;
+}
+
+std::vector<v1::TuneTask> MergeTasks(std::span<const v1::TuneTask> tasks,
+                                     absl::FunctionRef<void(std::string_view)> notify) {
+  std::vector<v1::TuneTask> merged;
+  for (const v1::TuneTask& task : tasks) {
+    const auto same = std::ranges::find_if(merged, std::bind_front(SameWorkload, task));
+    if (same == merged.end()) {
+      merged.push_back(task);
+      continue;
+    }
+    same->set_weight(same->weight() + task.weight());
+    if (same->name().empty()) same->set_name(task.name());
+    if (!task.name().empty() && task.name() != same->name()) {
+      notify(absl::StrCat(task.name(), " is the same workload as ", same->name(),
+                          ", whose kernel serves both"));
+    }
+  }
+  return merged;
+}
+
+absl::StatusOr<v1::Workload> ReadWorkloadMessage(std::string_view argument) {
+  KDYNO_ASSIGN_OR_RETURN(const Workload workload, ReadWorkload(argument));
+  v1::Workload message;
+  message.set_spelling(ToValidUtf8(workload.spelling));
+  message.set_definition(ToValidUtf8(workload.definition));
+  return message;
+}
+
+bool IsIdentifier(std::string_view text) {
+  return !text.empty() && !absl::ascii_isdigit(text[0]) &&
+         std::ranges::all_of(text, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+}
+
+}  // namespace kdyno
