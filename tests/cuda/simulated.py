@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import psutil
+
 from tests.cuda import driver_double
 from tests.harness import ROOT, Farm
 
@@ -49,6 +51,10 @@ class GpuFarm(Farm):
     def one(self, *args):
         (row,) = self.run(*args)
         return row
+
+    def sandboxes(self):
+        children = psutil.Process(self.worker.pid).children(recursive=True)
+        return {child for child in children if child.name() == "kdyno-sandbox"}
 
     def sleeps(self, nanoseconds, *args):
         arguments = [*tensors(), "--scalar", f"i32={nanoseconds}"]

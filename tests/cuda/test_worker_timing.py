@@ -48,6 +48,13 @@ def test_an_entry_that_waits_for_the_gpu_is_timed_without_the_gate(gpu):
     row = gpu.library("waits", *gpu.reference())
     assert row["time_s"] >= LIBRARY_KERNEL_S
     assert "its entry waits for the GPU" in row["message"]
+    # Those from before the gate was given up on would be shorter.
+    assert min(row["samples_s"]) > 0.95 * max(row["samples_s"])
+
+
+def test_the_wait_at_the_gate_is_not_held_against_the_timeout(gpu):
+    assert gpu.library("waits", "--timeout", "1ms")["status"] == "ok"
+    assert gpu.sleeps(2_000_000, "--timeout", "1ms")["status"] == "timeout"
 
 
 def test_an_old_driver_still_counts_other_streams(tmp_path):

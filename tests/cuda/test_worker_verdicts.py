@@ -1,6 +1,5 @@
 """Every verdict, from the real worker over the driver's double."""
 
-import psutil
 import pytest
 
 from tests.cuda.simulated import DOUBLING, FAULTY, LAUNCH, TWICE, tensors
@@ -22,12 +21,7 @@ FAULTS = {
 
 def faulty(gpu, faults, *args):
     sweep = ["-D", "FAULT=" + ",".join(faults), "--entry", "faulty<Fault::FAULT>"]
-    return gpu.run(FAULTY, *sweep, *LAUNCH, *tensors(), "--timeout", "2s", *args)
-
-
-def sandboxes(gpu):
-    children = psutil.Process(gpu.worker.pid).children(recursive=True)
-    return {child.pid for child in children if child.name() == "kdyno-sandbox"}
+    return gpu.run(FAULTY, *sweep, *LAUNCH, *tensors(), "--timeout", "500ms", *args)
 
 
 def test_each_fault_gets_its_verdict_and_harms_no_neighbour(gpu):
@@ -47,16 +41,16 @@ def test_with_no_reference_outputs_must_still_be_written(gpu):
 
 def test_a_context_is_kept_until_it_faults_and_then_the_spare_takes_over(gpu):
     gpu.sleeps(0)
-    before = sandboxes(gpu)
+    before = gpu.sandboxes()
     assert gpu.sleeps(0)["status"] == "ok"
     assert gpu.one(TWICE, "--entry", "twice", *LAUNCH, "--out", "f32:4")["status"] == "load_error"
-    assert sandboxes(gpu) == before
+    assert gpu.sandboxes() == before
 
     row = gpu.one(DOUBLING, "--entry", "writes_far_away", *LAUNCH, *tensors())
     assert row["status"] == "crash"
-    assert len(before - sandboxes(gpu)) == 1
+    assert len(before - gpu.sandboxes()) == 1
     assert gpu.sleeps(0)["status"] == "ok"
-    assert len(before - sandboxes(gpu)) == 1
+    assert len(before - gpu.sandboxes()) == 1
 
 
 def test_a_reference_on_the_gpu(gpu):

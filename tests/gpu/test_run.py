@@ -14,7 +14,7 @@ from tests.gpu.checks import run_check
 from tests.gpu.machine import KERNELS, Machine
 from tests.harness import PROGRAMS, ROOT
 
-TWINS = ("twice", "faulty", "template", "large_shared", "matmul", "chain")
+TWINS = ("twice", "faulty", "template", "large_shared", "stale_shared", "matmul", "chain")
 HOST_CODE = ("several_launches", "other_stream", "opens_socket", "leaks_memory")
 # The double has no CUDA runtime, makes up registers, takes no time for arithmetic, and is slow.
 BEYOND_THE_DOUBLE = {*HOST_CODE, "cublas", "usage", "comparison", "large_output"}

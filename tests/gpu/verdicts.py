@@ -179,6 +179,10 @@ def host_fault(name, status, machine):
     good(machine, "twice")
 
 
+def stale_shared(machine):
+    expect(doubling(machine, *kernel("stale_shared"), "--shared", "1024"), "wrong_result")
+
+
 def damaged_cubin(machine):
     file = nvcc(machine, "twice", "cubin")
     file.write_bytes(file.read_bytes()[:1000])
@@ -247,7 +251,7 @@ FAULTY = [
         for function, faults in ((host_fault, HOST_FAULTS), (fault, KERNEL_FAULTS))
         for name, status in faults.items()
     ),
-    *map(named, (damaged_cubin, faulty_reference)),
+    *map(named, (stale_shared, damaged_cubin, faulty_reference)),
 ]
 
 # The embedded worker outlives its command by a moment, and holds the GPU, so it comes last.

@@ -25,6 +25,10 @@ constexpr int64_t kContextBytes = int64_t{1} << 30;
 // A GPU that is throttled for good must not be waited for.
 constexpr int kMostRetakes = 8;
 constexpr std::chrono::milliseconds kCoolDown(10);
+// A sandbox also maps memory, copies values and waits at the gate, and the driver stalls it while
+// the spare starts. The GPU's own clock holds a call that returns to the timeout itself.
+constexpr double kGraceSeconds = 1;
+constexpr double kGraceSecondsPerTensorByte = 20e-9;
 
 absl::StatusOr<LaunchShape> ShapeOf(const v1::Launch& launch) {
   LaunchShape shape;
@@ -74,6 +78,9 @@ class CudaKernel final : public LoadedKernel {
       usage().set_spill_bytes(input.kernel().build().spill_bytes());
     // Nothing in the shared sandbox's memory is of one kernel's doing.
     if (!place.is_private) terms_.memory_limit = INT64_MAX;
+    terms_.is_shared = !place.is_private;
+    terms_.grace_seconds =
+        kGraceSeconds + kGraceSecondsPerTensorByte * static_cast<double>(arena_bytes());
   }
 
   ~CudaKernel() override {
@@ -121,7 +128,9 @@ class CudaKernel final : public LoadedKernel {
     CallReport report = {.seconds = reply->seconds, .disturbed = reply->preempted != 0};
     KDYNO_RETURN_IF_ERROR(ReadFindings(*sandbox, plan, report));
     if (plan.untimed) return report;
-    report.retake = !was_loaded;  // A first call loads code and allocates.
+    // A first call loads code and allocates. Where the gate gave up, the time lacks whatever the
+    // host did before that.
+    report.retake = !was_loaded || (report.disturbed && ++give_ups_ <= kMostRetakes);
     notes_.caveat = CaveatOf(sandbox->block().timing);
     NoteClocks(report);
     return report;
@@ -224,6 +233,7 @@ class CudaKernel final : public LoadedKernel {
   Sandbox::Terms terms_;
   std::weak_ptr<CudaSandbox> sandbox_;
   uint64_t name_ = 0;
+  int give_ups_ = 0;
 };
 
 }  // namespace

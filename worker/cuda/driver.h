@@ -12,18 +12,19 @@
 
 // cuda.h renames some of these, as cuMemcpyHtoD to cuMemcpyHtoD_v2. That applies to the member, to
 // its uses and to the name that is looked up, so each has the ABI that the header declares.
-#define KDYNO_CUDA_FUNCTIONS(X)                                                                    \
-  X(cuCtxSetCurrent)                                                                               \
-  X(cuCtxSynchronize)                                                                              \
-  X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetCount) X(cuDeviceGetName)                    \
-      X(cuDeviceGetPCIBusId) X(cuDeviceGetUuid_v2) X(cuDevicePrimaryCtxRetain) X(cuDeviceTotalMem) \
-          X(cuEventCreate) X(cuEventElapsedTime) X(cuEventRecord) X(cuFuncGetAttribute)            \
-              X(cuFuncSetAttribute) X(cuGetErrorName) X(cuGetErrorString) X(cuInit)                \
-                  X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuMemAddressFree) X(cuMemAddressReserve) \
-                      X(cuMemAlloc) X(cuMemCreate) X(cuMemFree) X(cuMemGetAllocationGranularity)   \
-                          X(cuMemHostAlloc) X(cuMemHostGetDevicePointer) X(cuMemMap)               \
-                              X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) X(cuMemcpyDtoH)      \
-                                  X(cuMemcpyHtoD) X(cuModuleGetFunction) X(cuModuleLoadDataEx)     \
+#define KDYNO_CUDA_FUNCTIONS(X)                                                                \
+  X(cuCtxSetCurrent)                                                                           \
+  X(cuCtxSynchronize)                                                                          \
+  X(cuDeviceGet)                                                                               \
+  X(cuDeviceGetAttribute) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetPCIBusId)        \
+      X(cuDeviceGetUuid_v2) X(cuDevicePrimaryCtxRetain) X(cuDeviceTotalMem) X(cuEventCreate)   \
+          X(cuEventElapsedTime) X(cuEventRecord) X(cuFuncGetAttribute) X(cuFuncSetAttribute)   \
+              X(cuGetErrorName) X(cuGetErrorString) X(cuInit) X(cuLaunchKernel)                \
+                  X(cuLaunchKernelEx) X(cuMemAddressFree) X(cuMemAddressReserve) X(cuMemAlloc) \
+                      X(cuMemCreate) X(cuMemFree) X(cuMemGetAllocationGranularity)             \
+                          X(cuMemHostAlloc) X(cuMemHostGetDevicePointer) X(cuMemMap)           \
+                              X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) X(cuMemcpyDtoH)  \
+                                  X(cuMemcpyHtoD) X(cuModuleGetFunction) X(cuModuleLoadDataEx) \
                                       X(cuModuleUnload) X(cuStreamWaitEvent)
 
 // These came with CUDA 12.3 to 12.5, and are null on an older driver.
@@ -43,7 +44,7 @@ struct Driver {
   //   Aborted            a kernel faulted, and the context is lost
   //   InvalidArgument    a kernel's code or launch was refused
   //   ResourceExhausted  the GPU's memory ran out
-  //   Unavailable        the hardware failed
+  //   Unavailable        the hardware or the driver failed
   //   Internal           anything else
   absl::Status Check(CUresult result, std::string_view activity) const;
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
@@ -152,7 +153,8 @@ absl::StatusOr<SandboxReply> Sandbox::AwaitReply(std::string_view activity, cons
     stalled += std::min<Clock::duration>(waited, 10 * kWatchInterval);
     if (const uint64_t done = block().calls_done; std::exchange(calls_seen, done) != done)
       stalled = {};
-    if (stalled.count() > terms.timeout_seconds) return TimedOut(activity, terms.timeout_seconds);
+    if (stalled.count() > terms.timeout_seconds + terms.grace_seconds)
+      return TimedOut(activity, terms.timeout_seconds);
   }
 }
 
@@ -160,6 +162,8 @@ absl::StatusOr<SandboxReply> Sandbox::ReadReply(const Terms& terms) {
   SandboxReply reply;
   if (!Receive(channel_.get(), reply)) {
     KDYNO_ASSIGN_OR_RETURN(const int wait_status, Reap(*terms.output));
+    if (terms.is_shared && WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL)
+      return absl::UnavailableError("a sandbox was killed, perhaps since memory ran out");
     return CandidateFailure(DiagnoseDeath(wait_status, block().crash, terms.tensors));
   }
   const std::string_view error =

@@ -44,8 +44,10 @@ class Sandbox {
 
     std::vector<TensorSpec> tensors;
     double timeout_seconds;
+    double grace_seconds = 0;  // For the process's own work, before a kernel is taken to hang.
     int64_t memory_limit;
     int64_t exempt_bytes = 0;  // Resident, but not of the kernel's doing.
+    bool is_shared = false;    // With other kernels, so none is to blame if the host kills it.
     // Polled during a wait. True ends it as STATUS_CANCELLED.
     std::function<bool()> cancelled;
     std::string* output;  // Gets the start of what the kernel prints.

@@ -22,6 +22,7 @@ namespace {
 pid_t initialized_in = 0;
 std::vector<int> visible;
 int primary_context;
+int resets_at_start = 0;
 
 // The last byte is the device's number.
 CUuuid UuidOf(int device) {
@@ -190,6 +191,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   REQUIRE_DEVICE(device)
   static const bool kIsAvailable = !IsExclusive() || TakeOnlyContext();
   REQUIRE(kIsAvailable, DEVICE_UNAVAILABLE)
+  resets_at_start = Steering("resets");
   *context = reinterpret_cast<CUcontext>(&primary_context);
   return CUDA_SUCCESS;
 }
@@ -202,6 +204,7 @@ CUresult cuCtxSetCurrent(CUcontext context) {
 
 CUresult cuCtxSynchronize() {
   REQUIRE_CONTEXT()
+  if (Steering("resets") != resets_at_start) gpu.Ruin();
   return gpu.Drain();
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

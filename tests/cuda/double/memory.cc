@@ -18,9 +18,8 @@ Ranges reserved, mapped, accessible;
 std::map<CUmemGenericAllocationHandle, size_t> handles;
 std::set<void*> host_mapped;
 
-void* PointerTo(CUdeviceptr address) {
-  return reinterpret_cast<void*>(address);
-}  // NOLINT(performance-no-int-to-ptr)
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+void* PointerTo(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
 
 bool Holds(const Ranges& ranges, CUdeviceptr address, size_t size) {
   auto range = ranges.upper_bound(address);
@@ -33,7 +32,7 @@ bool IsWhole(const Ranges& ranges, CUdeviceptr address, size_t size) {
 
 bool Fits(size_t size) {
   for (const auto& [address, other] : accessible) size += other;
-  return size <= driver_double::kMemoryBytes;
+  return size <= driver_double::kMemoryBytes && driver_double::Steering("full") == 0;
 }
 
 CUdeviceptr Reserve(size_t size) {

@@ -62,7 +62,8 @@ void ForEachIndex(TwinThread::Index size, TwinThread::Index& index, Function fun
 
 // Returns the longest that a thread slept.
 double RunGrid(const Twin& twin, const CUlaunchConfig& config, const Arguments& arguments) {
-  std::vector<char> shared(config.sharedMemBytes);
+  // It keeps what the last kernel left there.
+  alignas(16) static std::array<char, kMostSharedBytes> shared;
   TwinThread& now = *twin.thread;
   now = {.block_size = {config.blockDimX, config.blockDimY, config.blockDimZ},
          .grid_size = {config.gridDimX, config.gridDimY, config.gridDimZ},

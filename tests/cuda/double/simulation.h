@@ -17,6 +17,7 @@
 namespace driver_double {
 
 inline constexpr uint64_t kCacheBytes = 1 << 20;
+inline constexpr int kMostSharedBytes = 227 << 10;
 
 // A kernel, as the host's compiler built it.
 struct Twin {
@@ -62,6 +63,7 @@ class Simulation {
 
   // Sticky: once a kernel has faulted, every call in the process gets this.
   CUresult fault() const { return fault_; }
+  void Ruin() { fault_ = CUDA_ERROR_LAUNCH_FAILED; }
 
  private:
   // `run` takes its start, and returns its end.

@@ -7,6 +7,8 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include <string>
 
 #include "tests/cuda/double/simulation.h"
 
@@ -25,7 +27,6 @@ namespace driver_double {
 // An H100, but for its memory and its cache.
 inline constexpr int kArchitecture = 90;
 inline constexpr int kPlainSharedBytes = 48 << 10;
-inline constexpr int kMostSharedBytes = 227 << 10;
 inline constexpr size_t kMemoryBytes = size_t{8} << 30;
 
 inline Simulation gpu;
@@ -34,6 +35,13 @@ inline thread_local bool has_current_context = false;
 inline int Setting(const char* name, int otherwise) {
   const char* value = std::getenv(name);
   return value != nullptr ? static_cast<int>(std::strtol(value, nullptr, 10)) : otherwise;
+}
+
+// A number that a test changes while the worker runs, through a file in the double's folder.
+inline int Steering(const char* name) {
+  int value = 0;
+  std::ifstream(std::string(std::getenv("CUDA_DOUBLE_FOLDER")) + "/" + name) >> value;
+  return value;
 }
 
 inline int DriverVersion() { return Setting("CUDA_DOUBLE_VERSION", 13000); }

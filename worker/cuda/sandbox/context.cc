@@ -45,10 +45,13 @@ absl::Status Context::Start() {
   for (const auto& [function, name] : {std::pair<CUfunction*, const char*>(&stage_, "KdynoStage"),
                                        {&inspect_, "KdynoInspect"},
                                        {&read_, "KdynoRead"},
+                                       {&soil_, "KdynoSoil"},
                                        {&hold_, "KdynoHold"},
                                        {&nothing_, "KdynoNothing"}}) {
     KDYNO_CUDA(driver_, cuModuleGetFunction, function, module, name);
   }
+  KDYNO_CUDA(driver_, cuFuncSetAttribute, soil_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+             traits_.most_shared_bytes);
   return absl::OkStatus();
 }
 
@@ -79,6 +82,15 @@ absl::Status Context::Inspect(CUdeviceptr tasks, CUdeviceptr results, uint64_t c
 
 absl::Status Context::Read(CUdeviceptr from, uint64_t bytes) const {
   return Launch(read_, bytes / 8, from, bytes / 8, sink_);
+}
+
+// Such large blocks spread over all multiprocessors, and some of those have room for two.
+absl::Status Context::SoilSharedMemory() const {
+  DeviceWord words = traits_.most_shared_bytes / sizeof(unsigned);
+  void* parameter = &words;
+  KDYNO_CUDA(driver_, cuLaunchKernel, soil_, 2 * traits_.multiprocessors, 1, 1, kBlockThreads, 1, 1,
+             traits_.most_shared_bytes, nullptr, &parameter, nullptr);
+  return absl::OkStatus();
 }
 
 absl::Status Context::Hold(CUdeviceptr gate, double patience_seconds) const {

@@ -33,6 +33,8 @@ class Context {
   absl::Status Fill(CUdeviceptr to, uint64_t pattern, uint64_t bytes) const;
   absl::Status Inspect(CUdeviceptr tasks, CUdeviceptr results, uint64_t count) const;
   absl::Status Read(CUdeviceptr from, uint64_t bytes) const;
+  // Shared memory keeps what earlier kernels left there, which may be just what a wrong one lacks.
+  absl::Status SoilSharedMemory() const;
   absl::Status Hold(CUdeviceptr gate, double patience_seconds) const;
   absl::Status LaunchNothing() const;
 
@@ -55,6 +57,7 @@ class Context {
   CUfunction stage_ = nullptr;
   CUfunction inspect_ = nullptr;
   CUfunction read_ = nullptr;
+  CUfunction soil_ = nullptr;
   CUfunction hold_ = nullptr;
   CUfunction nothing_ = nullptr;
 };

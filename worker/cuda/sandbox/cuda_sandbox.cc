@@ -50,9 +50,9 @@ class Server {
       }
       SandboxReply reply;
       absl::Status status = Serve(request, attached, reply);
-      // What was queued before a refusal must not run into the next candidate, and may fault.
-      if (absl::Status idle = context_.Synchronize();
-          !idle.ok() && (status.ok() || absl::IsAborted(idle)))
+      // What was queued before a refusal must not run into the next candidate, and may fault. And a
+      // broken context, which refuses everything, must not be kept.
+      if (absl::Status idle = context_.Synchronize(); !idle.ok() && !absl::IsUnavailable(status))
         status = std::move(idle);
       if (!status.ok()) {
         block_.error.Set(status.message());
@@ -81,8 +81,15 @@ class Server {
     return absl::IsAborted(error) || is_to_blame ? kRaised : kBroken;
   }
 
+  // Of a step that runs none of a candidate's code. Only a library can be the cause of its failure.
+  absl::Status OwnStep(const absl::Status& status) const {
+    return status.ok() || has_library_ ? status : absl::UnavailableError(status.message());
+  }
+
   absl::Status Serve(const CudaRequest& request, std::span<UniqueFd> attached,
                      SandboxReply& reply) {
+    // A reset of the GPU can ruin a context while it is idle.
+    KDYNO_RETURN_IF_ERROR(OwnStep(context_.Synchronize()));
     if (request.kind == CudaRequest::Kind::kSelfTest) return TestSelf();
     if (request.kind == CudaRequest::Kind::kLoad) {
       KDYNO_RET_CHECK(attached.size() == 1);
@@ -92,7 +99,7 @@ class Server {
     Loaded& loaded = kernels_[request.kernel];
     if (!attached.empty()) {
       KDYNO_ASSIGN_OR_RETURN(const Mapping parcel, Mapping::OpenShared(std::move(attached[0])));
-      KDYNO_RETURN_IF_ERROR(loaded.bench->Store(request.values, parcel));
+      KDYNO_RETURN_IF_ERROR(OwnStep(loaded.bench->Store(request.values, parcel)));
     }
     cuda_.lacks_values = !loaded.bench->Has(request.values);
     return cuda_.lacks_values ? absl::OkStatus() : Call(request, loaded, reply);
@@ -103,6 +110,7 @@ class Server {
   absl::Status TestSelf() {
     KDYNO_ASSIGN_OR_RETURN(const auto module, Module::Load(context_, kEmptyKernelPtx));
     KDYNO_ASSIGN_OR_RETURN(Function function, module->Find("KdynoNothing"));
+    KDYNO_RETURN_IF_ERROR(context_.SoilSharedMemory());
     KDYNO_RETURN_IF_ERROR(function.Launch({}, {}, {}, cuda_.resources));
     KDYNO_RETURN_IF_ERROR(context_.Synchronize());
 
@@ -122,8 +130,9 @@ class Server {
       latest_bench_.reset();
       latest_bench_name_ = 0;
       KDYNO_ASSIGN_OR_RETURN(Mapping arena, Mapping::OpenShared(std::move(arena_fd)));
-      KDYNO_ASSIGN_OR_RETURN(latest_bench_,
-                             DeviceBench::Create(context_, arguments, std::move(arena)));
+      auto bench = DeviceBench::Create(context_, arguments, std::move(arena));
+      KDYNO_RETURN_IF_ERROR(OwnStep(bench.status()));
+      latest_bench_ = *std::move(bench);
       latest_bench_name_ = request.bench;
     }
     symbols_ = {};
@@ -143,6 +152,17 @@ class Server {
                                                          : TimingMode::kOldDriver;
   }
 
+  absl::Status Prepare(const CudaRequest& request, DeviceBench& bench) {
+    KDYNO_RETURN_IF_ERROR(bench.Stage(request.values, request.poison_round));
+    if (request.untimed) return context_.SoilSharedMemory();
+    if (request.flush) return stopwatch_.FlushCache();
+    // Staging leaves L2 full of dirty lines, inputs among them. Where the tensors do not fit, the
+    // kernel would pay for writing those back.
+    if (std::cmp_less_equal(bench.bytes(), context_.traits().l2_bytes / 4)) return absl::OkStatus();
+    KDYNO_RETURN_IF_ERROR(stopwatch_.FlushCache());
+    return bench.Warm();
+  }
+
   absl::Status Call(const CudaRequest& request, Loaded& loaded, SandboxReply& reply) {
     DeviceBench& bench = *loaded.bench;
     Stopwatch::Task task = {.call = [&] { return loaded.kernel->Call(); },
@@ -151,23 +171,19 @@ class Server {
                             .calls = request.call.calls};
     if (request.call.restore.any())
       task.restore = [&] { return bench.Restore(request.call.restore); };
-    KDYNO_RETURN_IF_ERROR(bench.Stage(request.values, request.poison_round));
-    // Staging leaves L2 full of dirty lines. Where the tensors do not fit, the kernel would pay for
-    // writing those back.
-    const bool spills =
-        !request.untimed && std::cmp_greater(bench.bytes(), context_.traits().l2_bytes / 4);
-    if (request.flush || spills) KDYNO_RETURN_IF_ERROR(stopwatch_.FlushCache());
-    if (!request.flush && spills) KDYNO_RETURN_IF_ERROR(bench.Warm());
+    KDYNO_RETURN_IF_ERROR(OwnStep(Prepare(request, bench)));
     const absl::StatusOr<Stopwatch::Reading> reading = stopwatch_.Time(task);
     cuda_.resources = loaded.kernel->resources();
     cuda_.timing = task.mode;
+    // One of TVM's launches can be refused after others have run.
+    if (!reading.ok()) bench.PaintRedZones().IgnoreError();
     KDYNO_RETURN_IF_ERROR(reading.status());
     loaded.called = true;
     if (task.mode == TimingMode::kQueued)
       loaded.give_ups = reading->gave_up ? loaded.give_ups + 1 : 0;
     reply.seconds = reading->seconds;
     reply.preempted = reading->gave_up;
-    return bench.Inspect(cuda_.findings);
+    return OwnStep(bench.Inspect(cuda_.findings));
   }
 
   SharedBlock& block_;

@@ -1,6 +1,6 @@
 #include "worker/cuda/sandbox/device_bench.h"
 
-#include <cstring>
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kLeastRedZone = 64 << 10;
 constexpr size_t kAlignment = 256;  // As cudaMalloc's.
+constexpr size_t kWarmingSlices = 16;
 
 Comparing ComparingOf(Dtype dtype) {
   switch (dtype) {
@@ -40,6 +41,7 @@ absl::StatusOr<std::shared_ptr<DeviceBench>> DeviceBench::Create(
       bench->worksheet_,
       DeviceMemory::Allocate(context,
                              arguments.size() * (sizeof(InspectionResult) + sizeof(Inspection))));
+  KDYNO_RETURN_IF_ERROR(bench->PaintRedZones());
   KDYNO_RETURN_IF_ERROR(context.Synchronize());
   return bench;
 }
@@ -55,10 +57,15 @@ absl::Status DeviceBench::AddTensor(size_t position, const SandboxArgument& argu
   const CUdeviceptr elements =
       memory->address() + RoundUp((memory->size() - bytes) / 2, kAlignment);
   const uint64_t paint = uint64_t{0x01010101'01010101} * RedZonePaint(argument.writable, position);
-  KDYNO_RETURN_IF_ERROR(context_.Fill(memory->address(), paint, memory->size()));
-  // If the next allocation fails, this one is unmapped.
-  KDYNO_RETURN_IF_ERROR(context_.Synchronize());
   tensors_.push_back({position, argument, std::move(memory), elements, paint});
+  return absl::OkStatus();
+}
+
+absl::Status DeviceBench::PaintRedZones() const {
+  for (const Tensor& tensor : tensors_) {
+    const DeviceMemory& memory = *tensor.memory;
+    KDYNO_RETURN_IF_ERROR(context_.Fill(memory.address(), tensor.paint, memory.size()));
+  }
   return absl::OkStatus();
 }
 
@@ -115,9 +122,20 @@ absl::Status DeviceBench::Restore(const ArgumentSet& arguments) const {
   return absl::OkStatus();
 }
 
+// The tensors take turns, so that L2 keeps the same share of each. Outputs are left dirty: a kernel
+// that found the cache clean would end before its own were written back, and seem too fast.
 absl::Status DeviceBench::Warm() const {
-  for (const Tensor& tensor : tensors_)
-    KDYNO_RETURN_IF_ERROR(context_.Read(tensor.elements, tensor.argument.place.size));
+  for (size_t slice = 0; slice < kWarmingSlices; ++slice) {
+    for (const Tensor& tensor : tensors_) {
+      const size_t size = tensor.argument.place.size;
+      const size_t step = RoundUp(size / kWarmingSlices + 1, kAlignment);
+      if (slice * step >= size) continue;
+      const CUdeviceptr start = tensor.elements + slice * step;
+      const size_t bytes = std::min(step, size - slice * step);
+      KDYNO_RETURN_IF_ERROR(tensor.was_written ? context_.Copy(start, start, bytes)
+                                               : context_.Read(start, bytes));
+    }
+  }
   return absl::OkStatus();
 }
 
@@ -142,7 +160,7 @@ Inspection DeviceBench::PlanInspection(const Tensor& tensor) const {
                            : ComparingOf(tensor.argument.dtype)};
 }
 
-absl::Status DeviceBench::Inspect(std::span<TensorFindings> findings) const {
+absl::Status DeviceBench::Inspect(std::span<TensorFindings> findings) {
   if (tensors_.empty()) return absl::OkStatus();
   const Driver& driver = context_.driver();
   std::vector<InspectionResult> results(tensors_.size());
@@ -158,11 +176,13 @@ absl::Status DeviceBench::Inspect(std::span<TensorFindings> findings) const {
   KDYNO_CUDA(driver, cuMemcpyDtoH, results.data(), on_device, result_bytes);
 
   for (size_t t = 0; t < tensors_.size(); ++t) {
-    const Tensor& tensor = tensors_[t];
+    Tensor& tensor = tensors_[t];
     const TensorPlace& place = tensor.argument.place;
     const InspectionResult& result = results[t];
+    const ParcelEntry& entry = staged_->entries[tensor.position];
+    tensor.was_written = entry.input == ParcelEntry::kAbsent || result.changed != 0;
     const bool is_suspect = result.wrong != 0 || (result.changed != 0 && !tensor.argument.writable);
-    const bool fetch = is_suspect || staged_->entries[tensor.position].fetch;
+    const bool fetch = is_suspect || entry.fetch;
     findings[tensor.position] = {
         .fetched = fetch,
         .changed = result.changed != 0,

@@ -36,12 +36,14 @@ class DeviceBench {
   // The same again, for some of the tensors.
   absl::Status Restore(const ArgumentSet& arguments) const;
 
-  // Queues the reading of every tensor.
+  // Queues a pass over the tensors that leaves L2 as an earlier call of the kernel would.
   absl::Status Warm() const;
   size_t bytes() const { return arena_.bytes().size(); }
 
   // After the calls. `findings` are by argument.
-  absl::Status Inspect(std::span<TensorFindings> findings) const;
+  absl::Status Inspect(std::span<TensorFindings> findings);
+  // After calls that are not inspected, so that what they wrote there is not found after the next.
+  absl::Status PaintRedZones() const;
 
  private:
   struct Tensor {
@@ -50,6 +52,7 @@ class DeviceBench {
     std::unique_ptr<DeviceMemory> memory;
     CUdeviceptr elements;
     uint64_t paint;
+    bool was_written = false;  // By the latest calls.
   };
 
   struct Parcel {

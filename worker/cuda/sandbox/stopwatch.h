@@ -33,7 +33,7 @@ class Stopwatch {
 
   struct Reading {
     double seconds = 0;  // Of all the calls.
-    // The host kept the GPU waiting, so the time may be too long.
+    // The host kept the GPU waiting, so the time may be too long or too short.
     bool gave_up = false;
   };
 

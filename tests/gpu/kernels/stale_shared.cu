@@ -1,0 +1,7 @@
+#include "each.cuh"
+
+// Wrong, since it takes shared memory to start as zeros, which it often does.
+__global__ void stale_shared(const float* x, float* y, int n) {
+  extern __shared__ float shared[];
+  ForEach(n, [&](int i) { y[i] = 2 * x[i] + static_cast<volatile float*>(shared)[threadIdx.x]; });
+}
