@@ -77,6 +77,17 @@ TEST(Flags, AWrongCallNamesItsCauseAndTheHelp) {
   EXPECT_THAT(Parse(""), FailsWith("name a command"));
 }
 
+TEST(Flags, RecordsHasCommandsOfItsOwn) {
+  const Options options = OptionsOf("records --json import export --data d");
+  EXPECT_EQ(options.command, Command::kImportRecords);
+  EXPECT_THAT(options.operands, ElementsAre("export"));
+  EXPECT_TRUE(options.json);
+  EXPECT_EQ(OptionsOf("records export").command, Command::kExportRecords);
+  EXPECT_THAT(Parse("records"), FailsWith("name a command"));
+  EXPECT_THAT(Parse("records exprot"), FailsWith("unknown command 'exprot'"));
+  EXPECT_THAT(Parse("records import"), FailsWith("FILE is missing: see `kdyno records import"));
+}
+
 TEST(CommonInput, TensorsAndScalarsKeepTheirOrder) {
   ASSERT_OK_AND_ASSIGN(const RunnerInput input,
                        InputOf("--in i8 --scalar i32=-1 --out f32 --in u8 --in u8"));

@@ -39,11 +39,13 @@ bool IsList(const std::string& operand) {
 }
 
 // Up to any comment. Double quotes keep a path with blanks together.
-std::vector<std::string> WordsOf(const std::string& line) {
+absl::StatusOr<std::vector<std::string>> WordsOf(const std::string& line) {
   std::vector<std::string> words;
   std::istringstream stream(line);
-  for (std::string word; stream >> std::quoted(word) && !word.starts_with('#');) {
-    words.push_back(word);
+  while (stream >> std::ws && !stream.eof() && stream.peek() != '#') {
+    if (!(stream >> std::quoted(words.emplace_back()))) {
+      return absl::InvalidArgumentError("a quote is not closed");
+    }
   }
   return words;
 }
@@ -86,8 +88,10 @@ bool SameWorkload(const v1::TuneTask& a, const v1::TuneTask& b) {
   return IdentityOf(a.workload()) == IdentityOf(b.workload());
 }
 
-absl::Status AddLine(std::span<const std::string> words, const fs::path& folder,
+absl::Status AddLine(const std::string& line, const fs::path& folder,
                      std::vector<v1::TuneTask>& tasks) {
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<std::string> words, WordsOf(line));
+  if (words.empty()) return absl::OkStatus();
   KDYNO_ASSIGN_OR_RETURN(v1::TuneTask task, ParseTask(words, folder));
   for (const v1::TuneTask& other : tasks) {
     // A header spells its name in capitals too.
@@ -105,9 +109,7 @@ absl::Status AddList(const fs::path& path, std::vector<v1::TuneTask>& tasks) {
   KDYNO_ASSIGN_OR_RETURN(const std::vector<NumberedLine> lines, ReadLines(path));
   const size_t before = tasks.size();
   for (const NumberedLine& line : lines) {
-    const std::vector<std::string> words = WordsOf(line.text);
-    if (words.empty()) continue;
-    KDYNO_RETURN_IF_ERROR(WithContext(AddLine(words, path.parent_path(), tasks),
+    KDYNO_RETURN_IF_ERROR(WithContext(AddLine(line.text, path.parent_path(), tasks),
                                       absl::StrCat(path.native(), ":", line.number)));
   }
   if (tasks.size() > before) return absl::OkStatus();
