@@ -43,9 +43,15 @@ WrongElements FindOutsideTolerance(Dtype dtype, std::string_view actual,
     const size_t count = std::min(kBlock, expected.tolerances.size() - start);
     DecodeElements(dtype, &actual[start * size], {got.data(), count});
     DecodeElements(dtype, &expected.values[start * size], {wanted.data(), count});
+    // Nearly every block passes this, which is vectorized.
+    size_t inside = 0;
+    for (size_t i = 0; i < count; ++i) {
+      inside += std::abs(got[i] - wanted[i]) < expected.tolerances[start + i];
+    }
+    if (inside == count) continue;
     for (size_t i = 0; i < count; ++i) {
       bool right;
-      if (std::isfinite(wanted[i])) [[likely]] {
+      if (std::isfinite(wanted[i])) {
         right = std::abs(got[i] - wanted[i]) <= expected.tolerances[start + i];
       } else if (std::isnan(wanted[i])) {
         right = (std::isnan(got[i]) || expected.any_value_for_nan) &&

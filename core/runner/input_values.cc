@@ -89,15 +89,21 @@ TensorSpec::Range WideIntegers(Dtype dtype) {
 }
 
 Bytes GenerateValues(const TensorSpec& tensor, const ValueRecipe& recipe, Random& random) {
-  std::vector<double> values(tensor.elements());
-  if (recipe.distribution == Distribution::kConstant) {
-    std::ranges::fill(values, ConstantFor(tensor, recipe));
-  } else if (IsFloat(tensor.dtype)) {
-    DrawFloats(tensor, recipe, random, values);
-  } else {
-    DrawIntegers(tensor, recipe, random, values);
+  constexpr size_t kBlock = 4096;
+  Bytes elements(tensor.bytes(), '\0');
+  std::vector<double> values;
+  for (size_t done = 0; done < tensor.elements(); done += kBlock) {
+    values.resize(std::min(kBlock, tensor.elements() - done));
+    if (recipe.distribution == Distribution::kConstant) {
+      std::ranges::fill(values, ConstantFor(tensor, recipe));
+    } else if (IsFloat(tensor.dtype)) {
+      DrawFloats(tensor, recipe, random, values);
+    } else {
+      DrawIntegers(tensor, recipe, random, values);
+    }
+    EncodeElements(tensor.dtype, values, &elements[done * InfoOf(tensor.dtype).size]);
   }
-  return Encode(tensor.dtype, values);
+  return elements;
 }
 
 Bytes GenerateAnyIntegers(const TensorSpec& tensor, Random& random) {

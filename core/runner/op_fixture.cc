@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/random.h"
 #include "core/base/status_macros.h"
@@ -54,6 +55,18 @@ bool MayDropNans(const Computation& computation) {
   return may;
 }
 
+// Whether `holds` is true of each block of the elements, given their values and the first one's
+// place.
+bool AllBlocks(Dtype dtype, std::string_view elements,
+               absl::FunctionRef<bool(std::span<const double>, size_t)> holds) {
+  constexpr size_t kBlock = 4096;
+  const size_t size = InfoOf(dtype).size;
+  for (size_t first = 0; first * size < elements.size(); first += kBlock) {
+    if (!holds(Decode(dtype, elements.substr(first * size, kBlock * size)), first)) return false;
+  }
+  return true;
+}
+
 class OpFixtureBuilder {
  public:
   OpFixtureBuilder(const Computation& computation, const RunnerInput& input,
@@ -98,7 +111,8 @@ class OpFixtureBuilder {
   bool AllOutputs(const InputSet& set, bool (*hold)(std::span<const double>)) const {
     return std::ranges::all_of(tensors_, [&](const TensorSpec& tensor) {
       const std::optional<ExpectedTensor>& expected = set.expected[tensor.argument];
-      return !expected || hold(Decode(tensor.dtype, expected->values));
+      return !expected || AllBlocks(tensor.dtype, expected->values,
+                                    [&](auto values, size_t) { return hold(values); });
     });
   }
 
@@ -139,12 +153,16 @@ class OpFixtureBuilder {
 
   ExpectedTensor Expect(reference::Values output, const ErrorModel& model) const {
     ExpectedTensor expected = {.values = output.ToBytes()};
-    const std::vector<double> values = Decode(output.dtype, expected.values);
-    std::vector<double> errors = std::move(output.variances);
-    for (double& error : errors) error = std::sqrt(error);
-    expected.tolerances =
-        GivenTolerances(input_.check(), values)
-            .value_or(TolerancesFromErrors(output.dtype, values, std::move(errors), model));
+    std::vector<double> values = std::move(output.reals);  // For its memory.
+    values.resize(expected.values.size() / InfoOf(output.dtype).size);
+    DecodeElements(output.dtype, expected.values.data(), values);
+    if (std::optional<std::vector<double>> given = GivenTolerances(input_.check(), values)) {
+      expected.tolerances = *std::move(given);
+    } else {
+      std::vector<double> errors = std::move(output.variances);
+      for (double& error : errors) error = std::sqrt(error);
+      expected.tolerances = TolerancesFromErrors(output.dtype, values, std::move(errors), model);
+    }
     expected.any_value_for_nan = MayDropNans(computation_);
     return expected;
   }
@@ -152,18 +170,18 @@ class OpFixtureBuilder {
   // Whether a kernel could pass by filling it with one value.
   static bool IsBlindTo(const TensorSpec& output, const Fixture& fixture) {
     double low = -INFINITY, high = INFINITY;
-    for (const InputSet& set : fixture.sets) {
+    return std::ranges::all_of(fixture.sets, [&](const InputSet& set) {
       const ExpectedTensor& expected = *set.expected[output.argument];
-      const std::vector<double> values = Decode(output.dtype, expected.values);
-      for (size_t i = 0; i < values.size(); ++i) {
-        if (!std::isfinite(values[i])) continue;
-        const double tolerance = expected.tolerances.empty() ? 0 : expected.tolerances[i];
-        low = std::max(low, values[i] - tolerance);
-        high = std::min(high, values[i] + tolerance);
-        if (low > high) return false;
-      }
-    }
-    return true;
+      return AllBlocks(output.dtype, expected.values, [&](auto values, size_t first) {
+        for (size_t i = 0; i < values.size(); ++i) {
+          if (!std::isfinite(values[i])) continue;
+          const double tolerance = expected.tolerances.empty() ? 0 : expected.tolerances[first + i];
+          low = std::max(low, values[i] - tolerance);
+          high = std::min(high, values[i] + tolerance);
+        }
+        return low <= high;
+      });
+    });
   }
 
   std::string CaveatFor(const Fixture& fixture) const {

@@ -137,7 +137,7 @@ absl::StatusOr<Expectations> Reference::Expect(const TensorValues& inputs, Tenso
       // In a few runs some elements barely move, by chance. They borrow from the others.
       const double least = runs < kFullPerturbations ? RootMeanSquare(coarse[t]) : 0;
       for (double& change : coarse[t]) change = std::max(change, least) / kSensitivityStep;
-      expected.tolerances = DeriveTolerances(tensor.dtype, base[t], coarse[t], model);
+      expected.tolerances = DeriveTolerances(tensor.dtype, base[t], std::move(coarse[t]), model);
     } else if (RootMeanSquare(coarse[t]) > 0) {
       // An integer moves in jumps: as far as a rounding error was seen to move it, or by 1 where it
       // lies near a step.

@@ -29,16 +29,14 @@ ErrorModel ErrorModel::For(std::span<const TensorSpec> tensors) {
 }
 
 std::vector<double> DeriveTolerances(Dtype dtype, std::span<const double> expected,
-                                     std::span<const double> sensitivities,
-                                     const ErrorModel& model) {
+                                     std::vector<double> sensitivities, const ErrorModel& model) {
   // Allows subnormal results to be rounded, or flushed to zero.
   const double tiny = dtype == Dtype::kF16 ? 0x1p-24 : 0x1p-126;
   const double floor = model.of_scale * std::min(1.0, RootMeanSquare(expected)) + tiny;
   const double relative = model.of_value + 2 * InfoOf(dtype).epsilon;
-  std::vector<double> tolerances(expected.size());
+  std::vector<double> tolerances = std::move(sensitivities);
   for (size_t i = 0; i < expected.size(); ++i) {
-    tolerances[i] =
-        model.of_sensitivity * sensitivities[i] + relative * std::abs(expected[i]) + floor;
+    tolerances[i] = model.of_sensitivity * tolerances[i] + relative * std::abs(expected[i]) + floor;
   }
   return tolerances;
 }
@@ -56,7 +54,7 @@ std::vector<double> TolerancesFromErrors(Dtype dtype, std::span<const double> ex
     errors[i] =
         std::fmax(errors[i] - last_rounding * std::abs(expected[i]), 0) / model.of_sensitivity;
   }
-  return DeriveTolerances(dtype, expected, errors, model);
+  return DeriveTolerances(dtype, expected, std::move(errors), model);
 }
 
 std::vector<double> UnmeasuredTolerances(Dtype dtype, std::span<const double> expected,
@@ -65,8 +63,8 @@ std::vector<double> UnmeasuredTolerances(Dtype dtype, std::span<const double> ex
     return *std::move(given);
   if (!IsFloat(dtype)) return {};
   // What a sum of terms of both signs would have.
-  const std::vector<double> sensitivities(expected.size(), 3 * TypicalMagnitude(expected));
-  return DeriveTolerances(dtype, expected, sensitivities, model);
+  std::vector<double> sensitivities(expected.size(), 3 * TypicalMagnitude(expected));
+  return DeriveTolerances(dtype, expected, std::move(sensitivities), model);
 }
 
 std::optional<std::vector<double>> GivenTolerances(const v1::Check& check,

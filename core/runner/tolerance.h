@@ -28,8 +28,7 @@ struct ErrorModel {
 // For a float output. An element's sensitivity is how far it moves when the inputs move by a small
 // fraction of themselves, over that fraction.
 std::vector<double> DeriveTolerances(Dtype dtype, std::span<const double> expected,
-                                     std::span<const double> sensitivities,
-                                     const ErrorModel& model);
+                                     std::vector<double> sensitivities, const ErrorModel& model);
 
 // For an op's output, from how far rounding may move each element. `errors` is empty if they are
 // all exact. So is the result, for integers that must be equal.

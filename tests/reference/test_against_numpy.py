@@ -24,6 +24,9 @@ CHOSEN = [
     "matmul:m=1,n=600,k=600,transpose_b=true",
     "conv2d:n=1,h=34,w=34,ci=32,co=20,k=3,pad=1",
     "conv2d:n=1,h=9,w=9,ci=24,co=36,k=3,groups=3",
+    "conv2d:n=1,h=9,w=9,ci=24,co=36,k=3,pad=1,groups=3,dtype=i8",
+    "depthwise_conv2d:n=1,h=9,w=9,c=3,k=3,pad=1,multiplier=5",
+    "conv2d_transpose:n=2,h=5,w=4,ci=7,co=9,k=5,stride=3,pad=2,output_pad=2",
     "conv2d_transpose:n=1,h=6,w=5,ci=40,co=24,k=4,stride=2,pad=1",
     *(f"reduce:shape=600x600,axes={axis},op={op}" for axis in (0, 1) for op in ("sum", "min")),
 ]

@@ -1,10 +1,11 @@
 #include "core/op/reference/contraction.h"
 
 #include <algorithm>
-#include <cmath>
+#include <utility>
 
 #include "core/base/status_macros.h"
 #include "core/op/reference/matrix_product.h"
+#include "core/op/reference/product_errors.h"
 
 namespace kdyno::reference {
 namespace {
@@ -26,44 +27,44 @@ bool Uses(const Expr& expr, const Var& var) {
   return used;
 }
 
-std::vector<double> SquaresOf(const Values& values) {
-  std::vector<double> squares = values.ToReals();
-  for (double& x : squares) x *= x;
-  return squares;
-}
-
-// What each of `a` is to its fellow in `b`, if that is about the same for all.
-std::optional<double> CommonRatio(std::span<const double> a, std::span<const double> b) {
-  const size_t largest = std::ranges::max_element(b) - b.begin();
-  const double ratio = a[largest] / b[largest];
-  for (size_t i = 0; i < a.size(); ++i) {
-    if (!(std::abs(a[i] - ratio * b[i]) <= a[i] / 64)) return std::nullopt;
+// What a subscript divides just this axis by, if the axis is a multiple of that. Otherwise 1.
+int64_t DivisorOf(const Expr& expr, const Var& axis) {
+  for (const Expr::Read* read : ReadsOf(expr)) {
+    for (const Index& subscript : read->subscripts) {
+      for (const auto& [atom, factor] : subscript.terms()) {
+        const bool divides =
+            atom->kind == Index::Atom::Kind::kFloorDiv && (atom->left - axis).AsConstant();
+        if (divides && axis.extent % atom->right.constant() == 0) return atom->right.constant();
+      }
+    }
   }
-  return ratio;
+  return 1;
 }
 
-// c += a * b, in which a product's variance is a^2 var(b) + var(a) b^2. It spoils `b`.
+// Both factors of a grouped convolution use `co`, but one only for its group, `co / size`. With
+// such an axis cut in two, each group is a product of matrices. The elements keep their order.
+Stage WithGroupsApart(Stage stage) {
+  for (const Var& axis : std::exchange(stage.axes, {})) {
+    const int64_t size = DivisorOf(stage.value, axis);
+    const Var group{axis.name + ".group", axis.extent / size}, member{axis.name + ".member", size};
+    stage.value = Substitute(stage.value, {{axis.name, Index(group) * size + member}});
+    stage.axes.push_back(group);
+    if (size > 1) stage.axes.push_back(member);
+  }
+  return stage;
+}
+
+// c += a * b
 void AddProduct(int64_t m, int64_t n, int64_t k, Values& a, Values& b, Values& c) {
-  const auto add = [&]<typename T>(const std::vector<T>& left, const std::vector<T>& right,
-                                   std::vector<T>& sums) {
-    Accumulate(MatrixProduct<T>{m, n, k, left.data(), right.data(), sums.data()});
-  };
   if (IsFloat(c.dtype)) {
-    add(a.reals, b.reals, c.reals);
+    Accumulate(MatrixProduct<double>{m, n, k, a.reals.data(), b.reals.data(), c.reals.data()});
   } else {
-    add(a.integers, b.integers, c.integers);
+    Accumulate(
+        MatrixProduct<int64_t>{m, n, k, a.integers.data(), b.integers.data(), c.integers.data()});
   }
   if (a.variances.empty() && b.variances.empty()) return;
-
   for (Values* values : {&a, &b, &c}) values->variances.resize(values->size());
-  const std::vector<double> a_squares = SquaresOf(a), b_squares = SquaresOf(b);
-  if (const std::optional<double> ratio = CommonRatio(a.variances, a_squares)) {
-    // As for an input. That saves a product.
-    for (size_t i = 0; i < b_squares.size(); ++i) b.variances[i] += *ratio * b_squares[i];
-  } else {
-    add(a.variances, b_squares, c.variances);
-  }
-  add(a_squares, b.variances, c.variances);
+  AddProductErrors(m, n, k, a, b, c);
 }
 
 class Contractor {
@@ -73,18 +74,20 @@ class Contractor {
 
   absl::Status AddBlock(int64_t batch, const Range& rows, const Range& columns, Values& sums) {
     points_.Fix(contraction_.batch, batch);
-    Clear(block_, rows.count * columns.count);
+    block_.Clear(rows.count * columns.count);
     const Range depth{stage_.reduction_axes};
     for (int64_t k = 0; k < depth.count; k += kBlockDepth) {
       const Range part = depth.Part(k, kBlockDepth);
-      KDYNO_RETURN_IF_ERROR(Tabulate(contraction_.left, rows, part, left_));
-      KDYNO_RETURN_IF_ERROR(Tabulate(contraction_.right, part, columns, right_));
+      KDYNO_RETURN_IF_ERROR(interpreter_.Tabulate(contraction_.left, points_, rows, part, left_));
+      KDYNO_RETURN_IF_ERROR(
+          interpreter_.Tabulate(contraction_.right, points_, part, columns, right_));
       AddProduct(rows.count, columns.count, part.count, left_, right_, block_);
     }
 
     if (!block_.variances.empty()) sums.variances.resize(sums.size());
-    const std::vector<Index> subscripts(stage_.axes.begin(), stage_.axes.end());
-    const std::vector<int64_t> shape = stage_.tensor().shape;
+    const std::vector<Index> subscripts(contraction_.axes.begin(), contraction_.axes.end());
+    std::vector<int64_t> shape(subscripts.size());
+    std::ranges::transform(contraction_.axes, shape.begin(), &Var::extent);
     Points points = points_;
     points.Spread(columns);
     for (int64_t row = 0; row < rows.count; ++row) {
@@ -102,27 +105,6 @@ class Contractor {
   }
 
  private:
-  static void Clear(Values& values, size_t size) {
-    const bool is_float = IsFloat(values.dtype);
-    values.reals.assign(is_float ? size : 0, 0);
-    values.variances.clear();
-    values.integers.assign(is_float ? 0 : size, 0);
-  }
-
-  absl::Status Tabulate(const Expr& expr, const Range& rows, const Range& columns, Values& table) {
-    Clear(table, rows.count * columns.count);
-    const auto copy = [width = columns.count](const Line line, const auto& from, auto& to) {
-      for (size_t i = 0; i < from.size(); ++i) to[line.At(i, width, 1)] = from[i];
-    };
-    return interpreter_.Sweep(expr, points_, rows, columns,
-                              [&](const Line& line, const Values& values) {
-                                copy(line, values.reals, table.reals);
-                                copy(line, values.integers, table.integers);
-                                if (!values.variances.empty()) table.variances.resize(table.size());
-                                copy(line, values.variances, table.variances);
-                              });
-  }
-
   const Stage& stage_;
   const Contraction& contraction_;
   Interpreter& interpreter_;
@@ -140,8 +122,10 @@ std::optional<Contraction> AsContraction(const Stage& stage) {
   if (stage.reducer != Reducer::kSum || !product || product->primitive != Primitive::kMul) {
     return std::nullopt;
   }
-  Contraction contraction{.left = product->operands[0], .right = product->operands[1]};
-  for (const Var& axis : stage.axes) {
+  const Stage apart = WithGroupsApart(stage);
+  const std::vector<Expr>& factors = apart.value.As<Expr::Apply>()->operands;
+  Contraction contraction{.left = factors[0], .right = factors[1], .axes = apart.axes};
+  for (const Var& axis : contraction.axes) {
     const bool left = Uses(contraction.left, axis), right = Uses(contraction.right, axis);
     (left == right ? contraction.batch
      : left        ? contraction.rows

@@ -17,6 +17,7 @@ namespace kdyno::reference {
 struct Contraction {
   Expr left;
   Expr right;
+  std::vector<Var> axes;     // The stage's, of which some may be cut in two.
   std::vector<Var> rows;     // The axes that only `left` uses.
   std::vector<Var> columns;  // Those that only `right` uses.
   std::vector<Var> batch;    // The rest.

@@ -31,7 +31,14 @@ void AddTerms(const Line line, const Values& terms, Values& results) {
   }
 }
 
-// Likewise, for a maximum or a minimum. With no reducer, each row has a single term.
+// The variance of the winner of two terms, of which rounding might have made the loser win.
+double VarianceOfWinner(double winner, double loser, double distance) {
+  if (!(loser > distance * distance)) return winner;
+  const double overshoot = std::sqrt(loser) - std::abs(distance);
+  return std::max(winner, overshoot * overshoot);
+}
+
+// Like AddTerms, for a maximum or a minimum. With no reducer, each row has a single term.
 void KeepExtremes(std::optional<Reducer> reducer, const Line line, const Values& terms,
                   Values& results) {
   const auto beats = [&](auto term, auto best) {
@@ -41,17 +48,26 @@ void KeepExtremes(std::optional<Reducer> reducer, const Line line, const Values&
   for (size_t i = 0; i < terms.size(); ++i) {
     const int64_t row = line.At(i, 1, 0);
     const bool is_first = line.At(i, 0, 1) == 0;
+    bool wins;
+    double distance;
     if (is_float) {
       const double term = terms.reals[i];
-      if (!is_first && !beats(term, results.reals[row]) && !std::isnan(term)) continue;
-      results.reals[row] = term;
+      double& best = results.reals[row];
+      wins = is_first || beats(term, best) || std::isnan(term);
+      distance = term - best;
+      if (wins) best = term;
     } else {
-      const int64_t term = terms.integers[i];
       const int64_t top_bit = terms.dtype == Dtype::kU64 ? INT64_MIN : 0;
-      if (!is_first && !beats(term ^ top_bit, results.integers[row] ^ top_bit)) continue;
-      results.integers[row] = term;
+      const int64_t term = terms.integers[i] ^ top_bit, best = results.integers[row] ^ top_bit;
+      wins = is_first || beats(term, best);
+      distance = static_cast<double>(term) - static_cast<double>(best);
+      if (wins) results.integers[row] = terms.integers[i];
     }
-    if (!terms.variances.empty()) results.variances[row] = terms.variances[i];
+    if (results.variances.empty()) continue;
+    const double own = terms.variances.empty() ? 0 : terms.variances[i];
+    double& variance = results.variances[row];
+    variance = wins ? VarianceOfWinner(own, variance, distance)
+                    : VarianceOfWinner(variance, own, distance);
   }
 }
 

@@ -131,7 +131,7 @@ std::vector<std::string> RandomInputs(const Computation& computation) {
 
 TEST(Evaluate, AContractionAgreesWithTheSlowWayAcrossItsBlocks) {
   const auto hidden = [](const Expr& a, const Expr& b) { return With(kAdd, 0)(a * b); };
-  for (const auto [m, n, k] : {std::array{1031, 5, 7}, {7, 1031, 5}, {13, 17, 263}}) {
+  for (const auto [m, n, k] : {std::array{1031, 5, 7}, {7, 1031, 5}, {13, 17, 63}}) {
     const Computation product = Product(m, n, k, std::multiplies());
     const std::vector<std::string> inputs = RandomInputs(product);
     const Options options = {.input_error = 1};
@@ -139,6 +139,38 @@ TEST(Evaluate, AContractionAgreesWithTheSlowWayAcrossItsBlocks) {
     const Values slow = Evaluate(Product(m, n, k, hidden), inputs, options)->at(0);
     EXPECT_THAT(fast.reals, testing::Pointwise(DoubleNear(1e-9), slow.reals));
     EXPECT_THAT(fast.variances, testing::Pointwise(DoubleNear(1e-6), slow.variances));
+  }
+}
+
+TEST(Evaluate, TheErrorOfALongSumIsEstimatedOnlyFromEvenColumns) {
+  const auto hidden = [](const Expr& a, const Expr& b) { return With(kAdd, 0)(a * b); };
+  const Computation product = Product(13, 17, 263, std::multiplies());
+  std::vector<std::string> inputs = RandomInputs(product);
+  const auto expect_errors_within = [&](double fraction) {
+    const Options options = {.input_error = 1};
+    const Values fast = Evaluate(product, inputs, options)->at(0);
+    const Values slow = Evaluate(Product(13, 17, 263, hidden), inputs, options)->at(0);
+    EXPECT_THAT(fast.reals, testing::Pointwise(DoubleNear(1e-9), slow.reals));
+    for (size_t i = 0; i < fast.size(); ++i) {
+      ASSERT_NEAR(std::sqrt(fast.variances[i] / slow.variances[i]), 1, fraction);
+    }
+  };
+  expect_errors_within(0.1);
+  inputs[1].replace(0, sizeof(double), Values{kF64, {1000}}.ToBytes());
+  expect_errors_within(1e-9);
+}
+
+TEST(Evaluate, AMaximumIsAsUncertainAsATermThatNearlyWon) {
+  const Var i{"i", 2}, k{"k", 2};
+  const Tensor x{"x", kF64, {2}};
+  const Expr near_zero = With(kSub, 100)(Read(x, {i}));
+  for (const Index& exact_term : {k - 1, -Index(k)}) {
+    const Stage y = {
+        "y", {i}, Guard({exact_term}, Constant(kF64, 0), near_zero), Reducer::kMax, {k}};
+    const std::vector inputs = {Values{kF64, {99.99, 90}}.ToBytes()};
+    const Values top = Evaluate({{x}, {y}, {"y"}}, inputs, {.input_error = 1e-3})->at(0);
+    EXPECT_THAT(top.reals, ElementsAre(0, 0));
+    EXPECT_THAT(top.variances, ElementsAre(DoubleNear(0.09 * 0.09, 1e-5), 0));
   }
 }
 

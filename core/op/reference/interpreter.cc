@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/functional/overload.h"
+#include "core/base/status_macros.h"
 #include "core/op/reference/arithmetic.h"
 #include "core/op/reference/uncertainty.h"
 
@@ -40,6 +41,28 @@ std::vector<T> Pick(const std::vector<T>& from, std::span<const int64_t> offsets
   return to;
 }
 
+// Whether the offset of each cell is a part for its row plus a part for its column.
+bool IsSeparable(const Expr::Read& read, const Range& rows, const Range& columns) {
+  const auto among = [](const Range& range) {
+    return [&](const Var& var) { return std::ranges::count(range.vars, var.name, &Var::name) > 0; };
+  };
+  return std::ranges::none_of(read.subscripts, [&](const Index& subscript) {
+    return subscript.TermsUsing(among(rows)).Uses(among(columns));
+  });
+}
+
+template <typename T>
+void PickTable(const std::vector<T>& from, std::span<const int64_t> rows,
+               std::span<const int64_t> columns, std::vector<T>& table) {
+  table.resize(from.empty() ? 0 : rows.size() * columns.size());
+  if (from.empty()) return;
+  T* cell = table.data();
+  for (const int64_t row : rows) {
+    const T* first = &from[row];
+    for (const int64_t column : columns) *cell++ = first[column - columns[0]];
+  }
+}
+
 }  // namespace
 
 void Interpreter::Put(const Tensor& tensor, Elements elements) {
@@ -73,13 +96,50 @@ absl::Status Interpreter::Sweep(const Expr& expr, Points points, const Range& ro
   for (int64_t start = 0; start < along.count; start += kLongestLine) {
     points.Spread(along.Part(start, kLongestLine));
     for (int64_t line = 0; line < lines.count; ++line) {
-      if (lines_++ % kLinesPerCancellationCheck == 0 && cancelled_ && cancelled_()) {
-        return absl::CancelledError("the evaluation was cancelled");
-      }
+      KDYNO_RETURN_IF_ERROR(CountLines(1));
       points.Fix(lines.vars, lines.first + line);
       visit(across ? Line{line, start, true} : Line{start, line, false}, ValuesOf(expr, points));
     }
   }
+  return absl::OkStatus();
+}
+
+absl::Status Interpreter::Tabulate(const Expr& expr, const Points& points, const Range& rows,
+                                   const Range& columns, Values& table) {
+  // A convolution reads its padded image many times over, which is worth a way of its own.
+  if (const auto* read = expr.As<Expr::Read>(); read && IsSeparable(*read, rows, columns)) {
+    const auto& [tensor, elements] = tensors_.at(read->tensor);
+    const auto offsets = [&](const Range& along, const Range& other) {
+      Points edge = points;
+      edge.Fix(other.vars, other.first);
+      edge.Spread(along);
+      return edge.OffsetsOf(read->subscripts, tensor.shape);
+    };
+    if (const auto* stage = std::get_if<Values>(&elements)) {
+      const std::vector<int64_t> down = offsets(rows, columns), across = offsets(columns, rows);
+      PickTable(stage->reals, down, across, table.reals);
+      PickTable(stage->integers, down, across, table.integers);
+      PickTable(stage->variances, down, across, table.variances);
+      return CountLines(rows.count);
+    }
+  }
+  table.Clear(rows.count * columns.count);
+  const auto copy = [width = columns.count](const Line line, const auto& from, auto& to) {
+    for (size_t i = 0; i < from.size(); ++i) to[line.At(i, width, 1)] = from[i];
+  };
+  return Sweep(expr, points, rows, columns, [&](const Line& line, const Values& values) {
+    copy(line, values.reals, table.reals);
+    copy(line, values.integers, table.integers);
+    if (!values.variances.empty()) table.variances.resize(table.size());
+    copy(line, values.variances, table.variances);
+  });
+}
+
+absl::Status Interpreter::CountLines(int64_t lines) {
+  lines_until_check_ -= lines;
+  if (lines_until_check_ > 0) return absl::OkStatus();
+  lines_until_check_ = kLinesPerCancellationCheck;
+  if (cancelled_ && cancelled_()) return absl::CancelledError("the evaluation was cancelled");
   return absl::OkStatus();
 }
 

@@ -47,12 +47,17 @@ class Interpreter {
   absl::Status Sweep(const Expr& expr, Points points, const Range& rows, const Range& columns,
                      absl::FunctionRef<void(const Line&, const Values&)> visit);
 
+  // Likewise, into a row-major `table` of the expression's dtype, whose memory is used again.
+  absl::Status Tabulate(const Expr& expr, const Points& points, const Range& rows,
+                        const Range& columns, Values& table);
+
  private:
   struct Held {
     Tensor tensor;
     Elements elements;
   };
 
+  absl::Status CountLines(int64_t lines);
   bool IsFasterAcross(const Expr& expr, const Range& rows, const Range& columns) const;
   Values ValuesOf(const Expr& expr, const Points& points) const;
   Values Read(const Expr::Read& read, const Points& points) const;
@@ -62,7 +67,7 @@ class Interpreter {
   const double input_error_;
   const std::function<bool()> cancelled_;
   absl::flat_hash_map<std::string, Held> tensors_;
-  int64_t lines_ = 0;
+  int64_t lines_until_check_ = 0;
 };
 
 }  // namespace kdyno::reference

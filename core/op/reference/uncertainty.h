@@ -1,5 +1,5 @@
 // How far an honest kernel's values may be from ours. Errors are taken to be independent, so their
-// squares add up. docs/measuring.md has the rules.
+// squares add up. docs/ops.md has the rules.
 #ifndef KDYNO_CORE_OP_REFERENCE_UNCERTAINTY_H_
 #define KDYNO_CORE_OP_REFERENCE_UNCERTAINTY_H_
 

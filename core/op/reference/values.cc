@@ -19,12 +19,15 @@ void WithWord(size_t size, Function function) {
 
 Values Values::Zeros(Dtype dtype, size_t size) {
   Values values{dtype};
-  if (IsFloat(dtype)) {
-    values.reals.resize(size);
-  } else {
-    values.integers.resize(size);
-  }
+  values.Clear(size);
   return values;
+}
+
+void Values::Clear(size_t size) {
+  reals.clear();
+  integers.clear();
+  variances.clear();
+  IsFloat(dtype) ? reals.resize(size) : integers.resize(size);
 }
 
 Values Values::FromBytes(Dtype dtype, std::string_view elements) {

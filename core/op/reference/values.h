@@ -25,6 +25,9 @@ struct Values {
   static Values FromBytes(Dtype dtype, std::string_view elements);
   std::string ToBytes() const;
 
+  // Makes it `size` exact zeros, in the memory that it has.
+  void Clear(size_t size);
+
   size_t size() const { return reals.size() + integers.size(); }
 
   // The nearest doubles.
