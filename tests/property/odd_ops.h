@@ -39,6 +39,14 @@ inline constexpr std::string_view kOddOps[] = {
        y[i < m, j] = i > 0 ? blur[i - 1, j] + blur[i, j] : blur[i, j])",
 };
 
+// Casts, comparisons and arithmetic, between any two dtypes.
+inline constexpr std::string_view kConversions = R"(
+    param from = f32, to = f32
+    input x: from[m, n], w: to[n]
+    y[i, j] = to(x[i, j]) < w[j] ? to(x[i, j]) : w[j]
+    top[i] max= w[j] >= 0 ? x[i, j] : from(w[j])
+    sums[j] += to(x[i, j]) * w[j] - j)";
+
 }  // namespace kdyno
 
 #endif  // KDYNO_TESTS_PROPERTY_ODD_OPS_H_

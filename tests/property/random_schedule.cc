@@ -34,7 +34,7 @@ class StepDrawer {
     const std::vector<const Expr::Read*> reads = ReadsOf(stage.stage.value);
     const std::string tensor = reads.empty() ? name : Any(reads)->tensor;
 
-    const int64_t weights[] = {8, 2, 3, 5, 9, 2, 2, 2, 2, 3, 3, 6, 2, 1, 1, 1, 1};
+    const int64_t weights[] = {8, 2, 3, 5, 9, 2, 2, 2, 2, 3, 3, 6, 2, 1, 1, 1, 3, 1};
     switch (random_.Weighted(weights)) {
       case 0:
         s_.Split(loop, Size());
@@ -48,7 +48,9 @@ class StepDrawer {
       case 3:
         return s_.Reorder(Shuffled(loops));
       case 4:
-        return s_.ComputeAt(tensor, loop);
+        s_.ComputeAt(tensor, loop);
+        if (random_.Below(3) > 0) return;
+        return s_.StoreAt(tensor, Any<std::string>({"root", loops[random_.Below(position + 1)]}));
       case 5:
         return s_.Inline(name);
       case 6:
@@ -77,6 +79,9 @@ class StepDrawer {
         return s_.Prefetch(loop, tensor, Size());
       case 15:
         return s_.StorageAlign(loop, 8, random_.Below(8));
+      case 16:
+        s_.MakeUnsigned(name, tensor);
+        return;
       default:
         return s_.Pragma(loop, std::string(kAutoUnrollMaxStep), 4 * Size());
     }
