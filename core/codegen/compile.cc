@@ -18,8 +18,8 @@
 namespace kdyno {
 namespace {
 
-constexpr std::string_view kCalled[] = {"abort",  "aligned_alloc",      "free", "memcpy", "memmove",
-                                        "memset", codegen::kParallelFor};
+constexpr std::string_view kCalled[] = {
+    "abort", "free", "malloc", "memcpy", "memmove", "memset", codegen::kParallelFor};
 
 absl::Status CheckEntry(std::string_view entry) {
   const auto fits = [](char c) { return absl::ascii_isalnum(c) || c == '_'; };

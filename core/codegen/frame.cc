@@ -10,6 +10,7 @@ namespace {
 constexpr int64_t kStackBytes = 32 << 10;
 constexpr int64_t kStackBytesWithTiles = 48 << 10;
 constexpr int64_t kTileBytes = 2 << 10;
+constexpr int64_t kMallocAlignment = 16;
 
 }  // namespace
 
@@ -27,16 +28,20 @@ Value* Frame::Allocate(const Buffer& buffer) {
     return Allocate(llvm::ArrayType::get(StoredTypeOf(ir_, buffer.dtype), elements), buffer.name);
   }
   if (heap_ == nullptr) {
-    heap_ = CallExternal(prologue_, "aligned_alloc", ir_.getPtrTy(),
-                         {ir_.getInt64(kBufferAlignment), ir_.getInt64(0)});
+    // glibc's aligned_alloc leaves splinters that keep it from reusing a block, so that each call
+    // of the kernel would fault in fresh pages.
+    heap_ = CallExternal(prologue_, "malloc", ir_.getPtrTy(), {ir_.getInt64(0)});
     heap_->addRetAttr(llvm::Attribute::NoAlias);
+    Value* address = prologue_.CreatePtrToInt(heap_, ir_.getInt64Ty());
+    aligned_heap_ = prologue_.CreatePtrAdd(
+        heap_, prologue_.CreateAnd(prologue_.CreateNeg(address), kBufferAlignment - 1));
   }
   // Two buffers with one name are never alive together.
   Region& region = regions_[buffer.name];
   if (region.bytes < bytes) {
-    region = {prologue_.CreatePtrAdd(heap_, ir_.getInt64(heap_bytes_), buffer.name), bytes};
+    region = {prologue_.CreatePtrAdd(aligned_heap_, ir_.getInt64(heap_bytes_), buffer.name), bytes};
     heap_bytes_ += bytes;
-    heap_->setArgOperand(1, ir_.getInt64(heap_bytes_));
+    heap_->setArgOperand(0, ir_.getInt64(heap_bytes_ + kBufferAlignment - kMallocAlignment));
   }
   return region.start;
 }

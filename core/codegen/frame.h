@@ -36,6 +36,7 @@ class Frame {
   Builder prologue_;
   int64_t stack_bytes_ = 0;
   llvm::CallInst* heap_ = nullptr;
+  Value* aligned_heap_ = nullptr;
   int64_t heap_bytes_ = 0;
   std::map<std::string, Region> regions_;  // Of the heap, by buffer.
 };

@@ -32,7 +32,7 @@ struct Machine {
   int vector_bytes;  // The target's vector-width, in bits, can lower it.
   int vector_registers;
   bool fma;
-  bool vnni;  // Whether the tensor intrinsic dot_i8x4_vnni is there.
+  bool vnni;  // Whether the tensor intrinsics named _vnni are there.
   int threads;
   Caches caches;
 };

@@ -63,7 +63,9 @@ class X86 final : public Backend {
     if (intrinsic == "dot_i8x4" || intrinsic == "dot_i16x2") {
       return std::min(widest, machine().Has("avx2") ? 8 : 4);
     }
-    if (intrinsic != "dot_i8x4_vnni") return absl::InvalidArgumentError("it is not for x86_64");
+    if (intrinsic != "dot_i8x4_vnni" && intrinsic != "dot_u8x4_vnni") {
+      return absl::InvalidArgumentError("it is not for x86_64");
+    }
     if (machine().Has("avx512vnni")) return machine().Has("avx512vl") ? widest : 16;
     if (machine().Has("avxvnni")) return std::min(widest, 8);
     return absl::InvalidArgumentError("it needs avx512vnni or avxvnni");
@@ -79,6 +81,7 @@ class X86 final : public Backend {
       sums = ir.CreateAdd(sums, Pmaddwd(ir, a_even, b_even));
       return ir.CreateAdd(sums, Pmaddwd(ir, a_odd, b_odd));
     }
+    if (intrinsic == "dot_u8x4_vnni") return Vpdpbusd(ir, sums, b, a);
     // One side must be unsigned: a * b == (a + 128) * b - 128 * b. A tile's rows share the excess.
     Value* bias = llvm::ConstantInt::get(a->getType(), 0x80808080);
     Value* excess = Vpdpbusd(ir, llvm::Constant::getNullValue(sums->getType()), bias, b);

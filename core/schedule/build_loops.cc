@@ -94,12 +94,16 @@ class LoopBuilder {
 
   absl::StatusOr<Block> AfterStagesAt(std::string_view location, Block rest) {
     for (size_t i = plan_.stages.size(); i-- > 0;) {
-      if (plan_.stages[i].location != location) continue;
-      KDYNO_ASSIGN_OR_RETURN(Block block, StageLoops(plan_.stages[i], nests_[i]));
-      Append(std::move(rest), block);
-      rest = plan_.IsOutput(plan_.stages[i].name())
-                 ? std::move(block)
-                 : Block{Allocate{nests_[i].buffer, std::move(block)}};
+      const StagePlan& stage = plan_.stages[i];
+      if (stage.location == location) {
+        KDYNO_ASSIGN_OR_RETURN(Block block, StageLoops(stage, nests_[i]));
+        block = When(nests_[i].first_time, std::move(block));
+        Append(std::move(rest), block);
+        rest = std::move(block);
+      }
+      if (stage.BufferLocation() == location && !plan_.IsOutput(stage.name())) {
+        rest = {Allocate{nests_[i].buffer, std::move(rest)}};
+      }
     }
     return rest;
   }

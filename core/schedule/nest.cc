@@ -64,10 +64,62 @@ Buffer BufferOf(const StagePlan& stage, const Extents& extents) {
   return buffer;
 }
 
+absl::Status NotAround(const StagePlan& stage) {
+  return Refusal(stage.name(), " is stored at ", stage.storage,
+                 ", which is not around where it is computed");
+}
+
+// Whether the first iteration of `loop` does all that any other does, as it would with no guards.
+bool StartsWhole(const std::vector<Nest>& nests, const std::string& loop) {
+  const auto spares_first = [&](const Index& guard) {
+    return guard.min() >= 0 || guard.StrideOf(loop).value_or(1) <= 0;
+  };
+  return std::ranges::all_of(nests, [&](const Nest& nest) {
+    return std::ranges::all_of(nest.element_guards, spares_first) &&
+           std::ranges::all_of(nest.term_guards, spares_first);
+  });
+}
+
+absl::Status StoreFurtherOut(const Plan& plan, const StagePlan& stage,
+                             const std::vector<Nest>& nests, std::span<const Expr::Read> reads,
+                             Nest& nest) {
+  std::span<const std::string> outside;
+  if (!stage.BufferLocation().empty()) {
+    const auto loop = std::ranges::find(nest.enclosing, stage.storage);
+    if (loop == nest.enclosing.end()) return NotAround(stage);
+    outside = {nest.enclosing.begin(), loop + 1};
+  }
+  for (const std::string& loop : std::span(nest.enclosing).subspan(outside.size())) {
+    const Plan::Place place = *plan.FindLoop(loop);
+    const StagePlan& host = plan.stages[place.stage];
+    const IterVarAttr& attr = host.var(host.loops[place.loop]).attr;
+    if (attr.iter_type == IterType::kParallel || !attr.bind_thread.empty()) {
+      return Refusal("the threads of ", loop, " would share the buffer of ", stage.name());
+    }
+    const auto moves = [&](const Range& range) { return range.first.Uses(loop); };
+    if (std::ranges::none_of(nest.region, moves) && StartsWhole(nests, loop)) {
+      nest.first_time.push_back(-Index(nests[place.stage].loops[place.loop]));
+    }
+  }
+
+  const auto varies = [&](const Var& var) { return !absl::c_contains(outside, var.name); };
+  nest.stored = RegionOf(reads, stage.stage.tensor().shape, varies);
+  nest.stored_extents = ExtentsOver(stage, nest.stored);
+  nest.buffer = BufferOf(stage, nest.stored_extents);
+  // Both regions may hold more than is read, and not the same.
+  for (size_t i = 0; i < nest.stored.size(); ++i) {
+    const Index inside = nest.axes.at(stage.stage.axes[i].name) - nest.stored[i].first;
+    nest.element_guards.push_back(inside);
+    nest.element_guards.push_back(nest.stored[i].extent - 1 - inside);
+  }
+  return absl::OkStatus();
+}
+
 // `nests` has those of the later stages.
 absl::StatusOr<Nest> PlaceStage(const Plan& plan, size_t position, const std::vector<Nest>& nests) {
   const StagePlan& stage = plan.stages[position];
   const std::vector<int64_t> shape = stage.stage.tensor().shape;
+  if (stage.location.empty() && !stage.BufferLocation().empty()) return NotAround(stage);
   if (stage.location.empty()) return NestOver(stage, WholeRegion(shape));
 
   const absl::StatusOr<Plan::Place> host = plan.FindLoop(stage.location);
@@ -96,6 +148,9 @@ absl::StatusOr<Nest> PlaceStage(const Plan& plan, size_t position, const std::ve
   const auto varies = [&](const Var& var) { return !absl::c_contains(enclosing, var.name); };
   Nest nest = NestOver(stage, RegionOf(reads, shape, varies));
   nest.enclosing = std::move(enclosing);
+  if (stage.BufferLocation() != stage.location) {
+    KDYNO_RETURN_IF_ERROR(StoreFurtherOut(plan, stage, nests, reads, nest));
+  }
   return nest;
 }
 
@@ -125,6 +180,8 @@ Nest NestOver(const StagePlan& stage, const Region& region) {
   }
   for (const Var& axis : stage.stage.reduction_axes) nest.axes[axis.name] = values[axis.name];
   for (const Index& bound : stage.domain) nest.term_guards.push_back(Substitute(bound, nest.axes));
+  nest.stored = region;
+  nest.stored_extents = nest.extents;
   nest.buffer = BufferOf(stage, nest.extents);
   return nest;
 }
@@ -141,11 +198,11 @@ std::vector<Index> BufferSubscripts(const StagePlan& stage, const Nest& nest,
                                     const std::vector<Index>& subscripts) {
   Substitution values;
   for (size_t i = 0; i < subscripts.size(); ++i) {
-    values[stage.stage.axes[i].name] = subscripts[i] - nest.region[i].first;
+    values[stage.stage.axes[i].name] = subscripts[i] - nest.stored[i].first;
   }
   for (const Relation& relation : stage.relations) {
     if (stage.packed.empty() || stage.var(relation.whole).reduces) continue;
-    (relation.is_split() ? DeriveParts : DeriveWhole)(relation, nest.extents, values);
+    (relation.is_split() ? DeriveParts : DeriveWhole)(relation, nest.stored_extents, values);
   }
   std::vector<Index> result;
   for (const std::string& dimension : stage.Dimensions()) result.push_back(values.at(dimension));

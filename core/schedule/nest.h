@@ -27,7 +27,12 @@ struct Nest {
   Conditions element_guards;
   Conditions term_guards;
 
-  Buffer buffer;  // Holds the region.
+  // The buffer holds `region`, or after StoreAt all the regions of the loops in between.
+  Region stored;
+  std::map<std::string, int64_t> stored_extents;
+  Buffer buffer;
+  // Where they fail, an earlier iteration has stored the region.
+  Conditions first_time;
 };
 
 // The nest of a stage that computes `region`, with nothing around it.

@@ -42,6 +42,11 @@ struct StagePlan {
   IterVar& var(std::string_view name);
   const IterVar& var(std::string_view name) const;
 
+  // Where its buffer is allocated, in the form of `location`.
+  std::string BufferLocation() const {
+    return storage.empty() ? location : storage == "root" ? "" : storage;
+  }
+
   // The variables that its buffer's dimensions stand for.
   std::vector<std::string> Dimensions() const;
 
@@ -54,6 +59,7 @@ struct StagePlan {
   std::vector<std::string> loops;   // The variables not yet split or fused, outermost first.
 
   std::string location;             // Another stage's loop, or empty for the root.
+  std::string storage;              // The same for its buffer, or "root". Empty means `location`.
   std::vector<std::string> packed;  // Empty unless Pack has set its dimensions.
 };
 

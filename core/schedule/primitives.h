@@ -38,10 +38,12 @@ Made Pack(Plan& plan, const Operands& operands);
 
 // stage_primitives.cc
 Made ComputeAt(Plan& plan, const Operands& operands);
+Made StoreAt(Plan& plan, const Operands& operands);
 Made Inline(Plan& plan, const Operands& operands);
 Made CacheRead(Plan& plan, const Operands& operands);
 Made CacheWrite(Plan& plan, const Operands& operands);
 Made Rfactor(Plan& plan, const Operands& operands);
+Made MakeUnsigned(Plan& plan, const Operands& operands);
 
 // attribute_primitives.cc
 Made Unroll(Plan& plan, const Operands& operands);

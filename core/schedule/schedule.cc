@@ -38,11 +38,13 @@ constexpr PrimitiveSpec kPrimitives[] = {
     {"fuse", "loops", "s", "s", kMany, p::Fuse},
     {"reorder", "loops", "s", "s", kMany, p::Reorder},
     {"compute_at", "a stage and a location", "ss", "", 0, p::ComputeAt},
+    {"store_at", "a stage and a location", "ss", "", 0, p::StoreAt},
     {"inline", "a stage", "s", "", 0, p::Inline},
     {"cache_read", "a stage, a tensor and perhaps a dtype", "ss", "s", 1, p::CacheRead},
     {"pack", "loops", "s", "s", kMany, p::Pack},
     {"cache_write", "a stage", "s", "", 0, p::CacheWrite},
     {"rfactor", "a loop", "s", "", 0, p::Rfactor},
+    {"make_unsigned", "a stage and a tensor", "ss", "", 0, p::MakeUnsigned},
     {"unroll", "a loop", "s", "", 0, p::Unroll},
     {"vectorize", "a loop", "s", "", 0, p::Vectorize},
     {"parallel", "a loop", "s", "", 0, p::Parallel},
@@ -108,6 +110,13 @@ absl::StatusOr<Schedule> Schedule::Replay(const Computation& computation, const 
   return schedule;
 }
 
+absl::StatusOr<Program> Schedule::LowerTrace(const Computation& computation, const Trace& trace) {
+  Schedule schedule(computation);
+  schedule.checks_each_step_ = false;
+  for (const Step& step : trace) schedule.Apply(step);
+  return schedule.Lower();
+}
+
 std::vector<Operand> Schedule::Apply(Step step) {
   if (!status_.ok()) return {};
   absl::StatusOr<std::vector<Operand>> made = TryStep(step);
@@ -126,6 +135,7 @@ absl::StatusOr<std::vector<Operand>> Schedule::TryStep(Step& step) {
   KDYNO_ASSIGN_OR_RETURN(const p::Operands operands, Resolve(*spec, step.operands, drawn_));
   if (spec->change) {
     if (!step.decision.empty()) return Refusal("it takes no decision");
+    if (!checks_each_step_) return spec->change(plan_, operands);
     Plan changed = plan_;
     KDYNO_ASSIGN_OR_RETURN(std::vector<Operand> made, spec->change(changed, operands));
     KDYNO_RETURN_IF_ERROR(BuildLoops(changed).status());
@@ -178,6 +188,10 @@ void Schedule::ComputeAt(const std::string& stage, const Operand& location) {
   Apply({"compute_at", {stage, location}});
 }
 
+void Schedule::StoreAt(const std::string& stage, const std::string& location) {
+  Apply({"store_at", {stage, location}});
+}
+
 void Schedule::Inline(const std::string& stage) { Apply({"inline", {stage}}); }
 
 std::string Schedule::CacheRead(const std::string& stage, const std::string& tensor,
@@ -195,6 +209,14 @@ std::string Schedule::CacheWrite(const std::string& stage) {
 
 std::string Schedule::Rfactor(const Loop& loop) {
   return Only<std::string>(Apply({"rfactor", {loop}}));
+}
+
+Schedule::UnsignedStages Schedule::MakeUnsigned(const std::string& stage,
+                                                const std::string& tensor) {
+  const std::vector<Operand> made = Apply({"make_unsigned", {stage, tensor}});
+  if (made.empty()) return {};
+  return {std::get<std::string>(made[0]), std::get<std::string>(made[1]),
+          std::get<std::string>(made[2])};
 }
 
 void Schedule::Unroll(const Loop& loop) { Apply({"unroll", {loop}}); }

@@ -43,6 +43,10 @@ class Schedule {
   static absl::StatusOr<Schedule> Replay(const Computation& computation, const Trace& trace,
                                          std::optional<uint64_t> seed = std::nullopt);
 
+  // Replay and Lower in a fraction of their time, for a search's own traces. Only the last state is
+  // checked as a whole, so an error may name no step.
+  static absl::StatusOr<Program> LowerTrace(const Computation& computation, const Trace& trace);
+
   // Loops.
 
   // Cuts a loop into an outer one and an inner one of each size, outermost first. Sizes need not
@@ -67,6 +71,11 @@ class Schedule {
   // location is a loop around all that reads it, or "root", or "inline".
   void ComputeAt(const std::string& stage, const Operand& location);
 
+  // Keeps the buffer of `stage` at "root" or a loop, further out than the stage is computed. Where
+  // a loop in between would compute the same part again, only its first iteration does. So a panel
+  // can be packed while the first tile uses it, which hides the wait for memory.
+  void StoreAt(const std::string& stage, const std::string& location);
+
   // Computes each element of `stage` where it is read, and stores none.
   void Inline(const std::string& stage);
 
@@ -86,6 +95,15 @@ class Schedule {
   // Moves a reduction to a new stage, "STAGE_partial", with a partial result for each iteration of
   // `loop`, which becomes its last axis. The old stage then reduces only that loop.
   std::string Rfactor(const Loop& loop);
+
+  // Readies a sum of products with an i8 `tensor` for instructions that take one side unsigned.
+  // `stage` then only takes 128 times the excess from the raised sum.
+  struct UnsignedStages {
+    std::string tensor;  // "TENSOR_unsigned": each element plus 128, as a u8.
+    std::string excess;  // "STAGE_excess": the sum of the other factor alone.
+    std::string raised;  // "STAGE_raised": the sum of products with the first.
+  };
+  UnsignedStages MakeUnsigned(const std::string& stage, const std::string& tensor);
 
   // The attributes of a loop.
 
@@ -147,6 +165,7 @@ class Schedule {
   std::vector<Operand> drawn_;
   std::optional<Random> random_;
   absl::Status status_;
+  bool checks_each_step_ = true;
 };
 
 }  // namespace kdyno

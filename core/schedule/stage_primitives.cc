@@ -40,6 +40,15 @@ bool HoldsEveryValue(Dtype wide, Dtype narrow) {
          to.highest >= from.highest && to.epsilon <= from.epsilon;
 }
 
+// Its axes are d0, d1 and so on.
+Stage CopyOf(const Tensor& source, const std::string& name) {
+  std::vector<Var> axes;
+  for (const int64_t extent : source.shape) {
+    axes.push_back({absl::StrCat("d", axes.size()), extent});
+  }
+  return {.name = name, .axes = axes, .value = ReadOf(source, axes)};
+}
+
 // Puts `producer` just before the stage at `position`.
 Made AddStage(Plan& plan, size_t position, StagePlan producer) {
   const std::string name = producer.name();
@@ -66,6 +75,17 @@ absl::Status DropReductionLoops(StagePlan& stage, const std::optional<Var>& kept
   return absl::OkStatus();
 }
 
+bool Uses(const Expr& value, const Conditions& domain, const Var& axis) {
+  bool used = false;
+  const auto note = [&](const Index& index) {
+    used |= index.Uses(axis.name);
+    return index;
+  };
+  RewriteIndices(value, note, note);
+  std::ranges::for_each(domain, note);
+  return used;
+}
+
 absl::StatusOr<size_t> FindIntermediate(const Plan& plan, std::string_view name) {
   if (plan.IsOutput(name)) return Refusal(name, " is an output, so all of it must be stored");
   return plan.FindStage(name);
@@ -81,6 +101,12 @@ Made ComputeAt(Plan& plan, const Operands& operands) {
                                                      : FindIntermediate(plan, operands.name(0)));
   if (!root) KDYNO_RETURN_IF_ERROR(plan.FindLoop(location).status());
   plan.stages[position].location = root ? "" : location;
+  return Nothing();
+}
+
+Made StoreAt(Plan& plan, const Operands& operands) {
+  KDYNO_ASSIGN_OR_RETURN(const size_t position, FindIntermediate(plan, operands.name(0)));
+  plan.stages[position].storage = operands.name(1);
   return Nothing();
 }
 
@@ -134,12 +160,9 @@ Made CacheRead(Plan& plan, const Operands& operands) {
     const Expr* wide = narrowed && narrowed->dtype() == source.dtype ? AsCast(*narrowed) : nullptr;
     return wide && AsReadOf(*wide, name) ? Cast(expr.dtype(), *wide) : expr;
   });
-  std::vector<Var> axes;
-  for (const int64_t extent : source.shape)
-    axes.push_back({absl::StrCat("d", axes.size()), extent});
-  return AddStage(
-      plan, position,
-      StagePlan({.name = name, .axes = axes, .value = Cast(dtype, ReadOf(source, axes))}));
+  Stage copy = CopyOf(source, name);
+  copy.value = Cast(dtype, copy.value);
+  return AddStage(plan, position, StagePlan(copy));
 }
 
 Made CacheWrite(Plan& plan, const Operands& operands) {
@@ -190,6 +213,49 @@ Made Rfactor(Plan& plan, const Operands& operands) {
   KDYNO_RETURN_IF_ERROR(DropReductionLoops(total, partial.axes.back()));
   total.stage.value = ReadOf(partial.tensor(), partial.axes);
   return AddStage(plan, place.stage, std::move(producer));
+}
+
+Made MakeUnsigned(Plan& plan, const Operands& operands) {
+  KDYNO_ASSIGN_OR_RETURN(const size_t position, plan.FindStage(operands.name(0)));
+  KDYNO_ASSIGN_OR_RETURN(const Tensor source, plan.FindTensor(operands.name(1)));
+  StagePlan& total = plan.stages[position];
+  const Stage sum = total.stage;
+  const auto* product = sum.value.As<Expr::Apply>();
+  const auto widens_source = [&](const Expr& factor) {
+    return AsCast(factor) && AsReadOf(*AsCast(factor), source.name);
+  };
+  if (sum.reducer != Reducer::kSum || sum.value.dtype() != Dtype::kI32 ||
+      source.dtype != Dtype::kI8 || !product || product->primitive != Primitive::kMul ||
+      std::ranges::none_of(product->operands, widens_source)) {
+    return Refusal(sum.name, " is not a sum in i32 of products with an i8 of ", source.name);
+  }
+  const size_t chosen = widens_source(product->operands[1]);
+  const Expr& other = product->operands[1 - chosen];
+
+  // a * b == a * (b + 128) - 128 * a, also where i32 wraps around.
+  Stage shifted = CopyOf(source, FreshName(plan, source.name, "_unsigned"));
+  shifted.value =
+      Bitcast(Dtype::kU8, Apply(Primitive::kXor, {shifted.value, Constant(Dtype::kI8, -128)}));
+  const Expr::Read& read = *AsCast(product->operands[chosen])->As<Expr::Read>();
+  StagePlan raised(sum);
+  raised.stage.name = FreshName(plan, sum.name, "_raised");
+  raised.stage.value =
+      other * Cast(Dtype::kI32, {Dtype::kU8, Expr::Read{shifted.name, read.subscripts}});
+  raised.domain = total.domain;
+
+  Stage others = sum;
+  others.name = FreshName(plan, sum.name, "_excess");
+  others.value = other;
+  std::erase_if(others.axes, [&](const Var& axis) { return !Uses(other, total.domain, axis); });
+  StagePlan excess(others);
+  excess.domain = total.domain;
+
+  KDYNO_RETURN_IF_ERROR(DropReductionLoops(total, std::nullopt));
+  total.stage.reducer.reset();
+  total.stage.value = ReadOf(raised.stage.tensor(), sum.axes) -
+                      ReadOf(others.tensor(), others.axes) * Constant(Dtype::kI32, 128);
+  plan.stages.insert(plan.stages.begin() + position, {StagePlan(shifted), excess, raised});
+  return std::vector<Operand>{shifted.name, excess.name(), raised.name()};
 }
 
 }  // namespace kdyno::primitives

@@ -8,12 +8,12 @@
 namespace kdyno {
 namespace {
 
-Computation DotProducts(Dtype dtype, int64_t lanes, int64_t depth) {
+Computation DotProducts(Dtype a_dtype, Dtype b_dtype, int64_t lanes, int64_t depth) {
   const Var j{"j", lanes};
   const Var k{"k", depth};
-  const Expr a(dtype, Expr::Read{"a", {k}});
-  const Expr b(dtype, Expr::Read{"b", {j, k}});
-  return {{{"a", dtype, {depth}}, {"b", dtype, {lanes, depth}}},
+  const Expr a(a_dtype, Expr::Read{"a", {k}});
+  const Expr b(b_dtype, Expr::Read{"b", {j, k}});
+  return {{{"a", a_dtype, {depth}}, {"b", b_dtype, {lanes, depth}}},
           {{"c", {j}, Cast(Dtype::kI32, a) * Cast(Dtype::kI32, b), Reducer::kSum, {k}}},
           {"c"}};
 }
@@ -22,10 +22,13 @@ Computation DotProducts(Dtype dtype, int64_t lanes, int64_t depth) {
 
 std::span<const TensorIntrinsic> TensorIntrinsics() {
   static const absl::NoDestructor<std::vector<TensorIntrinsic>> kIntrinsics({
-      {"dot_i8x4", "8 dot products of 4 int8 values", DotProducts(Dtype::kI8, 8, 4)},
+      {"dot_i8x4", "8 dot products of 4 int8 values", DotProducts(Dtype::kI8, Dtype::kI8, 8, 4)},
       {"dot_i8x4_vnni", "16 dot products of 4 int8 values, by VNNI",
-       DotProducts(Dtype::kI8, 16, 4)},
-      {"dot_i16x2", "8 dot products of 2 int16 values", DotProducts(Dtype::kI16, 8, 2)},
+       DotProducts(Dtype::kI8, Dtype::kI8, 16, 4)},
+      {"dot_u8x4_vnni", "16 dot products of 4 int8 and 4 uint8 values, by VNNI",
+       DotProducts(Dtype::kI8, Dtype::kU8, 16, 4)},
+      {"dot_i16x2", "8 dot products of 2 int16 values",
+       DotProducts(Dtype::kI16, Dtype::kI16, 8, 2)},
   });
   return *kIntrinsics;
 }

@@ -19,11 +19,12 @@ struct TensorIntrinsic {
   Computation meaning;
 };
 
-// Today all are `c[j] += i32(a[k]) * i32(b[j, k])`, exact for every signed input:
+// Today all are `c[j] += i32(a[k]) * i32(b[j, k])`, exact for every input:
 //
 //   name            operands   j    k   needs
 //   dot_i8x4        i8         8    4   nothing; uses pmaddwd or sdot where there is one
 //   dot_i8x4_vnni   i8         16   4   AVX-512 VNNI or AVX-VNNI
+//   dot_u8x4_vnni   i8, u8     16   4   the same, and is faster; see Schedule::MakeUnsigned
 //   dot_i16x2       i16        8    2   nothing; uses pmaddwd or smlal where there is one
 std::span<const TensorIntrinsic> TensorIntrinsics();
 

@@ -20,13 +20,13 @@ std::shared_ptr<const Fixture> FixtureCache::Find(const std::string& key) {
 }
 
 void FixtureCache::Insert(const std::string& key, std::shared_ptr<const Fixture> fixture) {
-  if (fixture->MemoryBytes() > capacity_bytes_) return;
   const MutexLock lock(mutex_);
   std::erase_if(entries_, [&](const Entry& entry) { return entry.key == key; });
   entries_.push_front({key, std::move(fixture)});
   int64_t bytes = 0;
   for (const Entry& entry : entries_) bytes += entry.fixture->MemoryBytes();
-  while (bytes > capacity_bytes_ || entries_.size() > kMostEntries) {
+  // The latest stays whatever its size, or each group of a tuning run would evaluate it again.
+  while (entries_.size() > 1 && (bytes > capacity_bytes_ || entries_.size() > kMostEntries)) {
     bytes -= entries_.back().fixture->MemoryBytes();
     entries_.pop_back();
   }

@@ -57,7 +57,7 @@ void* memcpy(void* to, const void* from, size_t size) {
 
 void abort(void) { Exit(kAborted); }
 
-void* aligned_alloc(size_t alignment, size_t size) {
+static void* Fenced(size_t alignment, size_t size) {
   const long room = RoundUp(size, kPage);
   const long start = SystemCall(0, room + 2 * kPage, 0, kPrivateAnonymous, -1, 0, kMap) + kPage;
   if (SystemCall(start, room, kReadWrite, 0, 0, 0, kProtect) != 0) return NULL;
@@ -65,6 +65,8 @@ void* aligned_alloc(size_t alignment, size_t size) {
   size = RoundUp(size, alignment);
   return memset((char*)start + (second_run ? room - size : 0), Poison(), size);
 }
+
+void* malloc(size_t size) { return Fenced(16, size); }
 
 void free(void* block) { live_blocks -= block != NULL; }
 
@@ -88,7 +90,7 @@ static void Run(Kernel kernel, size_t inputs, size_t count, uint64_t* sizes) {
   char* a[kMostArguments] = {0};
   char* bytes = (char*)(sizes + count);
   for (size_t i = 0; i < count; bytes += RoundUp(sizes[i++], 8)) {
-    a[i] = aligned_alloc(kAlignment, sizes[i]);
+    a[i] = Fenced(kAlignment, sizes[i]);
     if (i < inputs) memcpy(a[i], bytes, sizes[i]);
   }
   live_blocks = 0;
