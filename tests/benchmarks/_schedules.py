@@ -7,13 +7,14 @@ import kdyno
 AVX512 = " avx512f " in Path("/proc/cpuinfo").read_text()
 # 12 of AVX2's 16 registers hold sums, or 24 of AVX-512's 32.
 TILE_ROWS, TILE_COLUMNS = (6, 64) if AVX512 else (6, 16)
+BLOCK_COLUMNS = 64
 
 
-def matmul(workload, block_columns):
+def matmul(workload):
     s = kdyno.Schedule(workload)
     tile = s.cache_write("c")
     i0, i1 = s.split("c.i", TILE_ROWS)
-    j0, j1, j2 = s.split("c.j", max(1, block_columns // TILE_COLUMNS), TILE_COLUMNS)
+    j0, j1, j2 = s.split("c.j", BLOCK_COLUMNS // TILE_COLUMNS, TILE_COLUMNS)
     s.reorder(j0, i0, j1, i1, j2)
     s.unroll(i1)
     s.vectorize(j2)

@@ -1,120 +1,37 @@
 """Schedules written by hand, against the faster of OpenBLAS and oneDNN, on one core."""
 
-import ctypes
 import functools
-import os
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-import numpy as np
-from google.protobuf import proto
+from google.protobuf import json_format, proto
 
 import kdyno
-from kdyno.v1 import compiler_pb2, input_pb2
+from kdyno.v1 import compiler_pb2, input_pb2, trace_pb2
 from tests.benchmarks import _schedules
+from tests.benchmarks._race import exported, race
 from tests.benchmarks._report import Report, argument_parser
+from tests.benchmarks._vendors import Vendors
 from tests.harness.paths import PROGRAMS
 
-CALLS_PER_TURN = 3
+CASES = {
+    "matmul:m=512,n=512,k=512": _schedules.matmul,
+    "matmul:m=1024,n=1024,k=1024": _schedules.matmul,
+    "conv2d:n=1,h=56,w=56,ci=64,co=64,k=3,pad=1": _schedules.convolution,
+}
 
 
-@dataclass
-class Case:
-    workload: str
-    schedule: kdyno.Schedule
-    shapes: list  # Of the two inputs and the output.
-    terms: int  # In each sum.
-    vendor_function: str
-    vendor_sizes: tuple
-    vendor_ways: tuple
-
-
-def matmul(n):
-    workload = f"matmul:m={n},n={n},k={n}"
-    ways = "OpenBLAS", "oneDNN sgemm", "oneDNN plain", "oneDNN packed"
-    schedule = _schedules.matmul(workload, block_columns=64)
-    return Case(workload, schedule, [(n, n)] * 3, n, "Matmul", (n, n, n), ways)
-
-
-def convolution(side, channels):
-    workload = f"conv2d:n=1,h={side},w={side},ci={channels},co={channels},k=3,pad=1"
-    image = (side, side, channels)
-    shapes = [image, (3, 3, channels, channels), image]
-    sizes = side, channels, channels
-    ways = "OpenBLAS", "oneDNN nhwc", "oneDNN blocked"
-    schedule = _schedules.convolution(workload)
-    return Case(workload, schedule, shapes, 9 * channels, "Convolution", sizes, ways)
-
-
-def load_vendors(folder):
-    library = folder / "vendors.so"
-    compiler = Path(os.environ["KDYNO_TOOLCHAIN"], "bin/clang++")
-    source = Path(__file__).with_name("vendors.cc")
-    flags = "-std=c++20", "-O2", "-shared", "-fPIC", "-lopenblas", "-ldnnl"
-    subprocess.run([compiler, source, "-o", library, *flags], check=True)
-    vendors = ctypes.CDLL(library)
-    vendors.Matmul.restype = vendors.Convolution.restype = ctypes.c_void_p
-    return vendors
-
-
-def aligned(shape, random):
-    size = int(np.prod(shape))
-    memory = random.standard_normal(size + 16, dtype=np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return memory[start : start + size].reshape(shape)
-
-
-def contenders(case, vendors, tensors, folder):
-    pointers = [ctypes.c_void_p(tensor.ctypes.data) for tensor in tensors]
-    calls = {}
-    for name, schedule in (
-        ("by hand", case.schedule),
-        ("default", kdyno.Schedule.default(case.workload)),
-    ):
-        exported = Path(tempfile.mkdtemp(dir=folder))
-        schedule.export(exported)
-        calls[name] = functools.partial(ctypes.CDLL(exported / "libkernel.so").kernel, *pointers)
-    for way in case.vendor_ways:
-        call = getattr(vendors, case.vendor_function)(way.encode(), *case.vendor_sizes, *pointers)
-        calls[way] = functools.partial(vendors.Run, ctypes.c_void_p(call))
-    return calls
-
-
-def require_agreement(calls, output):
-    results = {}
-    for name, call in calls.items():
-        output.fill(np.nan)
-        call()
-        results[name] = output.copy()
-    for name, result in results.items():
-        np.testing.assert_allclose(result, results["OpenBLAS"], atol=2e-3, err_msg=name)
-
-
-def time_in_turn(calls, turns):
-    """For each contender, its fastest call in each turn."""
-    times = {name: [] for name in calls}
-    for _ in range(turns):
-        for name, call in calls.items():
-            ticks = [time.perf_counter()]
-            for _ in range(CALLS_PER_TURN):
-                call()
-                ticks.append(time.perf_counter())
-            times[name].append(min(np.diff(ticks)))
-    return times
-
-
-def compile_times(case, runs=21):
+def compile_times(workload, schedule, runs=21):
     """From sending a trace to a running kdyno-compiler until its object is back."""
     request = compiler_pb2.CompileRequest(
-        workload=input_pb2.Workload(spelling=case.workload),
+        workload=input_pb2.Workload(spelling=workload),
         target="llvm",
-        trace=case.schedule.trace,
+        trace=json_format.Parse(schedule.emit("trace"), trace_pb2.Trace()),
         product=compiler_pb2.PRODUCT_OBJECT,
     )
     seconds = []
@@ -134,24 +51,26 @@ def compile_times(case, runs=21):
     return seconds
 
 
-def measure(report, case, vendors, folder, turns):
-    random = np.random.default_rng(0)
-    tensors = [aligned(shape, random) for shape in case.shapes]
-    calls = contenders(case, vendors, tensors, folder)
-    require_agreement(calls, tensors[-1])
-    times = time_in_turn(calls, turns)
-    compiles = compile_times(case)
-    report.raw[case.workload] = times | {"compiles": compiles}
+def entrant(schedule, folder):
+    export = Path(tempfile.mkdtemp(dir=folder))
+    schedule.export(export)
+    return functools.partial(exported, export / "libkernel.so")
 
-    report.section(case.workload)
-    for name, seconds in times.items():
-        rate = 2 * case.terms * tensors[-1].size / median(seconds) / 1e9
-        report.figure(name, rate, "{:.1f} GFLOP/s")
-    # The machine drifts, so each ratio is taken within a turn.
-    rival = min(case.vendor_ways, key=lambda way: median(times[way]))
+
+def measure(report, workload, schedule, vendors, folder, turns):
+    entrants = {
+        "by hand": entrant(schedule, folder),
+        "default": entrant(kdyno.Schedule.default(workload), folder),
+    }
+    result = race(workload, entrants, vendors, turns=turns)
+    compiles = compile_times(workload, schedule)
+    report.raw[workload] = result.times | {"compiles": compiles}
+
+    report.section(workload)
+    for name in result.times:
+        report.figure(name, result.seconds(name) * 1e3, "{:.3f} ms")
     for name, least in ("by hand", 0.95), ("default", None):
-        ratio = median(np.divide(times[rival], times[name]))
-        report.figure(f"{name}, over {rival}", float(ratio), "{:.3f}", at_least=least)
+        report.figure(f"{name}, over {result.rival}", result.speedup(name), "{:.3f}", at_least=least)
     report.figure("from trace to object", median(compiles) * 1e3, "{:.0f} ms", at_most=60)
 
 
@@ -160,19 +79,11 @@ def main():
     parser.add_argument("--turns", type=int, default=40, help="of each contender (default 40)")
     options = parser.parse_args()
 
-    # The libraries read these as they load, and NumPy has loaded OpenBLAS already.
-    one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    older_kernels = "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"
-    environment = {k: v for k, v in os.environ.items() if k not in older_kernels} | one_thread
-    if environment != dict(os.environ):
-        os.execve(sys.executable, sys.orig_argv, environment)
-
     report = Report(options.json)
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as folder:
-        vendors = load_vendors(Path(folder))
-        for case in matmul(512), matmul(1024), convolution(56, 64):
-            measure(report, case, vendors, folder, options.turns)
+        vendors = Vendors.build(folder)
+        for workload, write in CASES.items():
+            measure(report, workload, write(workload), vendors, folder, options.turns)
     return report.finish()
 
 
