@@ -1,0 +1,99 @@
+#include "core/search/mutators/decisions.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "absl/strings/str_cat.h"
+#include "core/schedule/schedule.h"
+
+namespace kdyno::search {
+namespace {
+
+// A loop whose extent a decision sets, alone or fused with others.
+struct SizedLoop {
+  Loop name;
+  size_t decision;
+  bool reduces;
+  bool factored = false;  // Its iterations are partial results, so unrolling is not all it does.
+  Use use = Use::kTileSize;
+};
+
+bool Reduces(const Plan& plan, const Loop& loop) {
+  const Plan::Place place = *plan.FindLoop(loop);
+  const StagePlan& stage = plan.stages[place.stage];
+  return stage.var(stage.loops[place.loop]).reduces;
+}
+
+// Updates a loop that `step` names.
+void Follow(const Step& step, const std::vector<Operand>& made, SizedLoop& loop) {
+  if (step.primitive == "fuse") loop.name = std::get<Loop>(made[0]);
+  if (step.primitive == "rfactor") loop.factored = true;
+  if (step.primitive == "unroll" && loop.reduces && !loop.factored) loop.use = Use::kUnroll;
+  if (step.primitive == "bind" && ToString(step).find(", threadIdx") != std::string::npos) {
+    loop.use = Use::kThreads;
+  }
+}
+
+// Nothing if the trace does not replay.
+std::optional<std::vector<Decision>> Classify(const Computation& computation, const Trace& trace) {
+  Schedule schedule(computation);
+  std::vector<Decision> decisions;
+  std::vector<SizedLoop> loops;
+  const auto note = [&](size_t decision, Use use) {
+    decisions[decision].use = std::max(decisions[decision].use, use);
+  };
+  for (size_t at = 0; at < trace.size(); ++at) {
+    const Step& step = trace[at];
+    const std::vector<Operand> made = schedule.Apply(step);
+    if (!schedule.status().ok()) return std::nullopt;
+    for (size_t i = 0; i < step.decision.size(); ++i) decisions.push_back({at, i});
+    for (SizedLoop& loop : loops) {
+      if (std::ranges::count(step.operands, Operand(loop.name)) > 0) Follow(step, made, loop);
+    }
+    for (size_t i = 0; i < step.operands.size(); ++i) {
+      const auto* sampled = std::get_if<Sampled>(&step.operands[i]);
+      if (sampled == nullptr) continue;
+      const size_t decision = sampled->position;
+      if (step.primitive == "split" && i > 0) {
+        const Loop& inner = std::get<Loop>(made[i]);
+        loops.push_back({inner, decision, Reduces(schedule.plan(), inner)});
+      }
+      if (step.primitive == "compute_at" && i == 1) note(decision, Use::kLocation);
+      if (step.primitive == "pragma" && i == 2) note(decision, Use::kUnroll);
+      if (step.primitive == "prefetch" && i == 2) note(decision, Use::kTileSize);
+    }
+  }
+  for (const SizedLoop& loop : loops) note(loop.decision, loop.use);
+  return decisions;
+}
+
+}  // namespace
+
+std::vector<Decision> DecisionFinder::Find(const Computation& computation, const Trace& trace,
+                                           Use use) {
+  std::optional<std::vector<Decision>>& all = by_structure_[StructureOf(trace)];
+  if (!all) all = Classify(computation, trace);
+  if (!all) return {};
+  std::vector<Decision> found;
+  std::ranges::copy_if(*all, std::back_inserter(found),
+                       [&](const Decision& decision) { return decision.use == use; });
+  return found;
+}
+
+std::string StructureOf(const Trace& trace) {
+  std::string text;
+  for (const Step& step : trace) {
+    absl::StrAppend(&text, "\n", step.primitive, step.decision.size());
+    if (step.primitive == "sample_category") continue;
+    for (const Operand& operand : step.operands) {
+      text += ' ';
+      if (const auto* name = std::get_if<std::string>(&operand)) text += *name;
+      if (const auto* sampled = std::get_if<Sampled>(&operand)) {
+        absl::StrAppend(&text, "$", sampled->position);
+      }
+    }
+  }
+  return text;
+}
+
+}  // namespace kdyno::search
