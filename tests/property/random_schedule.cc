@@ -82,9 +82,6 @@ class StepDrawer {
       case 16:
         s_.MakeUnsigned(name, tensor);
         return;
-      case 16:
-        s_.Apply({"make_unsigned", {name, tensor}});
-        return;
       default:
         return s_.Pragma(loop, std::string(kAutoUnrollMaxStep), 4 * Size());
     }
