@@ -1,7 +1,6 @@
 #include "client/own_code.h"
 
 #include <algorithm>
-#include <exception>
 #include <optional>
 
 #include "absl/functional/function_ref.h"
@@ -9,23 +8,16 @@
 #include "core/base/text.h"
 #include "core/runner/op_arguments.h"
 #include "core/schedule/stored/stored_trace.h"
+#include "core/search/mutators/catching.h"
 
 namespace kdyno {
 namespace {
 
 // What went wrong in a user's code, or nothing.
 std::string ErrorOf(absl::FunctionRef<absl::Status()> call) {
-  std::string error;
-  try {
-    const absl::Status status = call();
-    if (status.ok()) return "";
-    error = status.message();
-  } catch (const std::exception& exception) {
-    error = exception.what();
-  } catch (...) {
-    error = "it threw something that is not a std::exception";
-  }
-  return error.empty() ? "it gave no cause" : ToValidUtf8(error);
+  const absl::Status status = search::Catching(call);
+  if (status.ok()) return "";
+  return status.message().empty() ? "it gave no cause" : ToValidUtf8(status.message());
 }
 
 }  // namespace

@@ -37,6 +37,7 @@ absl::StatusOr<v1::Tuning> Follow(Connection& connection, const v1::TuneRequest&
       if (response.has_tuning()) {
         job = std::move(*response.mutable_tuning());
         if (options.on_progress) options.on_progress(job);
+        if (job.state() >= v1::TUNING_STATE_FINISHED) return;
       } else if (response.has_mutate()) {
         v1::TuneRequest answer;
         *answer.mutable_mutated() = mutators.Answer(job.spec(), response.mutate());

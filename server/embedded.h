@@ -30,6 +30,9 @@ class Embedded {
   // Call it every so often. Returns false once it has stopped the queue for lack of use.
   bool Tend(TimePoint now);
 
+  // Tells it of work that the queue does not show, such as a tuning job's between two batches.
+  void NoteWork(TimePoint now) { last_busy_ = now; }
+
  private:
   struct OwnWorker {
     std::unique_ptr<ChildProcess> process;  // Null after giving up.

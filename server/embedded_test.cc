@@ -45,6 +45,13 @@ TEST_F(EmbeddedTest, WaitsAFewSecondsForItsFirstClient) {
   EXPECT_TRUE(absl::IsUnavailable(farm_.queue().Run(TestRequest(1)).status()));
 }
 
+TEST_F(EmbeddedTest, LivesWhileItIsToldOfWork) {
+  Embedded embedded = WithWorker("exec sleep 60");
+  embedded.NoteWork(After(start_, 100));
+  EXPECT_TRUE(embedded.Tend(After(start_, 100)));
+  EXPECT_FALSE(embedded.Tend(After(start_, 101)));
+}
+
 TEST_F(EmbeddedTest, LivesWhileAClientIsAttachedOrAFutureIsUnfinished) {
   Embedded embedded = WithWorker("exec sleep 60");
   TestWorker& worker = farm_.Join("w");

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <csignal>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <thread>
@@ -14,6 +15,7 @@
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/cpus.h"
 #include "core/base/data_folder.h"
 #include "core/base/file.h"
 #include "core/base/status_macros.h"
@@ -24,6 +26,7 @@
 #include "server/queue/queue.h"
 #include "server/rpc/server.h"
 #include "server/store/folder_lock.h"
+#include "server/tuning/tunings.h"
 
 namespace kdyno {
 namespace {
@@ -102,17 +105,23 @@ absl::Status Serve(const CoordinatorFlags& flags) {
 
   KDYNO_ASSIGN_OR_RETURN(JobStore jobs, JobStore::Open(data));
   KDYNO_ASSIGN_OR_RETURN(const auto artifacts, ArtifactStore::Open(data));
+  KDYNO_ASSIGN_OR_RETURN(const auto records, TuningStore::Open(data));
   Queue::Options options = {.scheduler = {.expect_worker = flags.embedded},
                             .queue_timeout_s = flags.embedded ? 0.0 : 30.0};
   // A GPU takes a second to start, and is held alone, so work for the CPU leaves it be.
   if (flags.embedded) options.scheduler.kinds_on_demand = {"cuda"};
-  KDYNO_ASSIGN_OR_RETURN(const auto queue, Queue::Open(std::move(jobs), *artifacts, options));
+  KDYNO_ASSIGN_OR_RETURN(const std::shared_ptr<Queue> queue,
+                         Queue::Open(std::move(jobs), *artifacts, options));
+  CompilerPool compilers(OnePerCore(AllowedCpus()));
+  KDYNO_ASSIGN_OR_RETURN(const auto tunings,
+                         Tunings::Open({queue, *artifacts, *records, compilers, flags.embedded,
+                                        options.queue_timeout_s}));
 
   Attachments attachments;
   std::jthread clock;  // It ends when the server's destructor stops the queue.
   // It outlives the server, so that nobody finds the socket open while the worker exits.
   std::optional<Embedded> embedded;
-  KDYNO_ASSIGN_OR_RETURN(const auto server, Server::Start(*queue, *artifacts, attachments,
+  KDYNO_ASSIGN_OR_RETURN(const auto server, Server::Start(*queue, *tunings, *artifacts, attachments,
                                                           {socket, tcp, flags.embedded}));
   clock = std::jthread([&] { queue->KeepTime(); });
   const std::string address =
@@ -127,7 +136,9 @@ absl::Status Serve(const CoordinatorFlags& flags) {
                    std::chrono::steady_clock::now());
   constexpr timespec kPause = {.tv_nsec = 50'000'000};
   while (sigtimedwait(&endings, nullptr, &kPause) < 0) {
-    if (!embedded->Tend(std::chrono::steady_clock::now())) break;
+    const TimePoint now = std::chrono::steady_clock::now();
+    if (tunings->busy()) embedded->NoteWork(now);
+    if (!embedded->Tend(now)) break;
   }
   return absl::OkStatus();
 }

@@ -37,6 +37,7 @@ absl::StatusOr<std::shared_ptr<Batch>> LoadBatch(JobStore& store, int64_t serial
 absl::StatusOr<std::unique_ptr<Queue>> Queue::Open(JobStore store, ArtifactStore& artifacts,
                                                    Options options) {
   KDYNO_ASSIGN_OR_RETURN(const int64_t epoch, store.NextEpoch());
+  KDYNO_RETURN_IF_ERROR(store.RemoveInternalBatches());
   std::unique_ptr<Queue> queue(new Queue(std::move(store), artifacts, std::move(options), epoch));
   KDYNO_RETURN_IF_ERROR(queue->Resume());
   return queue;
@@ -65,6 +66,12 @@ absl::Status Queue::Resume() {
 
 absl::StatusOr<v1::RunResponse> Queue::Run(const v1::RunRequest& request) {
   KDYNO_ASSIGN_OR_RETURN(auto submission, Admit(request, artifacts_, options_.queue_timeout_s));
+  return Submit(std::move(submission));
+}
+
+absl::StatusOr<v1::RunResponse> Queue::RunInternal(const v1::RunRequest& request) {
+  KDYNO_ASSIGN_OR_RETURN(auto submission, Admit(request, artifacts_, options_.queue_timeout_s));
+  submission.record.internal = true;
   return Submit(std::move(submission));
 }
 

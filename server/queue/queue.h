@@ -55,6 +55,10 @@ class Queue {
   absl::StatusOr<v1::ListBatchesResponse> ListBatches(const v1::ListBatchesRequest& request);
   absl::StatusOr<v1::ListWorkersResponse> ListWorkers(const v1::ListWorkersRequest& request);
 
+  // Run, for code inside the coordinator. The batch is not listed, and a restart removes it, since
+  // whoever waited for it is gone.
+  absl::StatusOr<v1::RunResponse> RunInternal(const v1::RunRequest& request);
+
   absl::StatusOr<std::shared_ptr<Watch>> StartWatch(const Ids& ids);
   // Takes a message's worth of the futures that are done, which may be none.
   absl::StatusOr<FutureList> Collect(Watch& watch);

@@ -99,5 +99,16 @@ std::unique_ptr<RunnerFixture> MakeFixture() { return std::make_unique<Fixture>(
 
 INSTANTIATE_TEST_SUITE_P(QueueRunner, RunnerContract, testing::Values(&MakeFixture));
 
+TEST(QueueRunner, ItsBatchesAreNotListedAndEndWithTheCoordinator) {
+  TestFarm farm;
+  const RunnerInput input = TestRequest(1).inputs(0);
+  ASSERT_OK(QueueRunner(farm.shared_queue()).Run({&input, 1}));
+  EXPECT_FALSE(farm.queue().activity().idle);
+  EXPECT_THAT(farm.queue().ListBatches({}).value().batches(), testing::IsEmpty());
+  farm.Restart();
+  EXPECT_TRUE(farm.queue().activity().idle);
+  EXPECT_THAT(farm.Join("w").groups, testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace kdyno

@@ -13,6 +13,7 @@
 #include "grpcpp/server_builder.h"
 #include "server/rpc/artifact_service.h"
 #include "server/rpc/runner_service.h"
+#include "server/rpc/tune_service.h"
 #include "server/rpc/worker_service.h"
 
 namespace kdyno {
@@ -23,14 +24,18 @@ constexpr std::chrono::milliseconds kShutdownGrace(250);
 
 class GrpcServer final : public Server {
  public:
-  GrpcServer(Queue& queue, ArtifactStore& artifacts, Attachments& attachments, bool embedded)
+  GrpcServer(Queue& queue, Tunings& tunings, ArtifactStore& artifacts, Attachments& attachments,
+             bool embedded)
       : queue_(queue),
+        tunings_(tunings),
         attachments_(attachments),
         runner_service_(queue, attachments, embedded),
         artifact_service_(artifacts),
-        worker_service_(queue) {}
+        worker_service_(queue),
+        tune_service_(tunings) {}
 
   ~GrpcServer() override {
+    tunings_.Stop();
     queue_.Stop();
     attachments_.Close();
     if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
@@ -56,6 +61,7 @@ class GrpcServer final : public Server {
     builder.RegisterService(&runner_service_);
     builder.RegisterService(&artifact_service_);
     builder.RegisterService(&worker_service_);
+    builder.RegisterService(&tune_service_);
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) {
       return absl::FailedPreconditionError(absl::StrCat(
@@ -63,7 +69,7 @@ class GrpcServer final : public Server {
     }
     for (const char* name :
          {v1::RunnerService::service_full_name(), v1::ArtifactService::service_full_name(),
-          v1::WorkerService::service_full_name()}) {
+          v1::WorkerService::service_full_name(), v1::TuneService::service_full_name()}) {
       server_->GetHealthCheckService()->SetServingStatus(name, true);
     }
     return absl::OkStatus();
@@ -73,20 +79,24 @@ class GrpcServer final : public Server {
 
  private:
   Queue& queue_;
+  Tunings& tunings_;
   Attachments& attachments_;
   RunnerService runner_service_;
   ArtifactService artifact_service_;
   WorkerService worker_service_;
+  TuneService tune_service_;
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(Queue& queue, ArtifactStore& artifacts,
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(Queue& queue, Tunings& tunings,
+                                                      ArtifactStore& artifacts,
                                                       Attachments& attachments,
                                                       const Options& options) {
-  auto server = std::make_unique<GrpcServer>(queue, artifacts, attachments, options.embedded);
+  auto server =
+      std::make_unique<GrpcServer>(queue, tunings, artifacts, attachments, options.embedded);
   KDYNO_RETURN_IF_ERROR(server->Listen(options));
   return server;
 }

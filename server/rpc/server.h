@@ -13,6 +13,7 @@ namespace kdyno {
 
 class ArtifactStore;
 class Queue;
+class Tunings;
 
 // Serves the API, gRPC's health service and reflection, on threads of its own.
 class Server {
@@ -23,12 +24,13 @@ class Server {
     bool embedded = false;
   };
 
-  // `queue`, `artifacts` and `attachments` must outlive it.
-  static absl::StatusOr<std::unique_ptr<Server>> Start(Queue& queue, ArtifactStore& artifacts,
+  // `queue`, `tunings`, `artifacts` and `attachments` must outlive it.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(Queue& queue, Tunings& tunings,
+                                                       ArtifactStore& artifacts,
                                                        Attachments& attachments,
                                                        const Options& options);
 
-  // Stops the queue, and then ends every call.
+  // Stops the tuning jobs and the queue, and then ends every call.
   virtual ~Server() = default;
 
   virtual int port() const = 0;

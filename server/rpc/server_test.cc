@@ -1,8 +1,10 @@
 #include "server/rpc/server.h"
 
+#include <chrono>
 #include <map>
 #include <memory>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -12,8 +14,11 @@
 #include "grpcpp/create_channel.h"
 #include "kdyno/v1/artifact.grpc.pb.h"
 #include "kdyno/v1/runner.grpc.pb.h"
+#include "kdyno/v1/tune.grpc.pb.h"
 #include "kdyno/v1/worker.grpc.pb.h"
 #include "server/queue/test_farm.h"
+#include "server/tuning/test_records.h"
+#include "server/tuning/tunings.h"
 
 namespace kdyno {
 namespace {
@@ -74,10 +79,14 @@ class ServerTest : public testing::Test {
   const TempFolder folder_ = TempFolder::Create("/tmp").value();
   const std::unique_ptr<ArtifactStore> store_ = ArtifactStore::Open(folder_.path()).value();
   TestFarm farm_;
+  const std::unique_ptr<TuningStore> records_ = TuningStore::Open(folder_.path()).value();
+  CompilerPool compilers_{{0}};
+  const std::unique_ptr<Tunings> tunings_ =
+      Tunings::Open({farm_.shared_queue(), *store_, *records_, compilers_}).value();
   Attachments attachments_;
-  std::unique_ptr<Server> server_ =
-      Server::Start(farm_.queue(), *store_, attachments_, {.socket = folder_.path() / "sock"})
-          .value();
+  std::unique_ptr<Server> server_ = Server::Start(farm_.queue(), *tunings_, *store_, attachments_,
+                                                  {.socket = folder_.path() / "sock"})
+                                        .value();
   const std::shared_ptr<grpc::Channel> channel_ = grpc::CreateChannel(
       "unix:" + (folder_.path() / "sock").native(), grpc::InsecureChannelCredentials());
   const std::unique_ptr<v1::ArtifactService::Stub> artifacts_ =
@@ -151,6 +160,25 @@ TEST_F(ServerTest, AWorkerOfAnotherProtocolIsToldWhatToUpgrade) {
   const grpc::Status status = stream->Finish();
   EXPECT_EQ(status.error_code(), grpc::FAILED_PRECONDITION);
   EXPECT_THAT(status.error_message(), testing::HasSubstr("upgrade the coordinator"));
+}
+
+TEST_F(ServerTest, AnImportThatIsDroppedStoresNothing) {
+  const auto tune = v1::TuneService::NewStub(channel_);
+  constexpr int kImports = 100;
+  for (int i = 1; i <= kImports; ++i) {
+    grpc::ClientContext context;
+    v1::ImportRecordsResponse response;
+    const auto writer = tune->ImportRecords(&context, &response);
+    v1::ImportRecordsRequest request;
+    *request.add_records() = TestRecord("a", i);
+    ASSERT_TRUE(writer->Write(request));
+    // Some are dropped while the coordinator waits for more.
+    std::this_thread::sleep_for(std::chrono::microseconds(20 * i));
+    i < kImports ? context.TryCancel() : static_cast<void>(writer->WritesDone());
+    EXPECT_EQ(writer->Finish().ok(), i == kImports);
+  }
+  server_.reset();
+  EXPECT_EQ(records_->LastRecord().value(), 1);
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ inline constexpr Database::Schema kJobSchema = {
         ok INTEGER NOT NULL DEFAULT 0,
         failed INTEGER NOT NULL DEFAULT 0,
         device_seconds REAL NOT NULL DEFAULT 0,
-        owner TEXT NOT NULL DEFAULT '',  -- Empty for a client with no credential.
+        owner TEXT NOT NULL DEFAULT '',  -- Empty for a client with no credential, or "(coordinator)".
         UNIQUE (owner, request_id)
       ) STRICT;
       CREATE INDEX unfinished_batches ON batches (serial) WHERE ok + failed < size;

@@ -7,6 +7,8 @@
 namespace kdyno {
 namespace {
 
+constexpr std::string_view kInternalOwner = "(coordinator)";
+
 // Takes `SELECT * FROM batches`.
 BatchRecord ToBatch(const Row& row) {
   return {.serial = row.Int64(0),
@@ -18,7 +20,8 @@ BatchRecord ToBatch(const Row& row) {
           .size = row.Int(6),
           .ok = row.Int(7),
           .failed = row.Int(8),
-          .device_seconds = row.Double(9)};
+          .device_seconds = row.Double(9),
+          .internal = row.Bytes(10) == kInternalOwner};
 }
 
 absl::StatusOr<std::optional<BatchRecord>> First(absl::StatusOr<std::vector<BatchRecord>> batches) {
@@ -47,10 +50,11 @@ absl::StatusOr<BatchRecord> JobStore::AddBatch(BatchRecord batch,
     KDYNO_ASSIGN_OR_RETURN(
         batch.serial,
         database_->QueryInt(
-            "INSERT INTO batches (id, name, request_id, request_digest, create_time_us, size) "
-            "VALUES (?, ?, nullif(?, ''), ?, ?, ?) RETURNING serial",
+            "INSERT INTO batches (id, name, request_id, request_digest, create_time_us, size, "
+            "owner) VALUES (?, ?, nullif(?, ''), ?, ?, ?, ?) RETURNING serial",
             {batch.id, batch.name, batch.request_id, batch.request_digest,
-             absl::ToUnixMicros(batch.create_time), batch.size}));
+             absl::ToUnixMicros(batch.create_time), batch.size,
+             batch.internal ? kInternalOwner : ""}));
     for (int position = 0; position < batch.size; ++position) {
       const RunnerInput& input = inputs[position];
       KDYNO_RETURN_IF_ERROR(database_->Execute(
@@ -63,6 +67,10 @@ absl::StatusOr<BatchRecord> JobStore::AddBatch(BatchRecord batch,
     return absl::OkStatus();
   }));
   return batch;
+}
+
+absl::Status JobStore::RemoveInternalBatches() {
+  return database_->Execute("DELETE FROM batches WHERE owner = ?", {kInternalOwner});
 }
 
 absl::Status JobStore::Commit(const JobChanges& changes) {
@@ -103,12 +111,14 @@ absl::StatusOr<std::optional<BatchRecord>> JobStore::FindRequest(std::string_vie
 }
 
 absl::StatusOr<std::vector<BatchRecord>> JobStore::ListBatches(int limit) {
-  return QueryBatches("SELECT * FROM batches ORDER BY serial DESC LIMIT ?", {limit});
+  return QueryBatches("SELECT * FROM batches WHERE owner != ? ORDER BY serial DESC LIMIT ?",
+                      {kInternalOwner, limit});
 }
 
 absl::StatusOr<std::vector<BatchRecord>> JobStore::ListUnfinishedBatches(int limit) {
-  return QueryBatches("SELECT * FROM batches WHERE ok + failed < size ORDER BY serial DESC LIMIT ?",
-                      {limit});
+  return QueryBatches(
+      "SELECT * FROM batches WHERE ok + failed < size AND owner != ? ORDER BY serial DESC LIMIT ?",
+      {kInternalOwner, limit});
 }
 
 absl::StatusOr<RunnerInput> JobStore::ReadInput(FutureKey key) {

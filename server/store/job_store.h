@@ -41,6 +41,8 @@ struct BatchRecord {
   int ok = 0;
   int failed = 0;
   double device_seconds = 0;
+  // Code inside the coordinator waits for it, and no client. It is not listed.
+  bool internal = false;
 };
 
 struct FutureRecord {
@@ -74,6 +76,8 @@ class JobStore {
   // Returns `batch` as stored. `results` ends some inputs at once, by position.
   absl::StatusOr<BatchRecord> AddBatch(BatchRecord batch, std::span<const RunnerInput> inputs,
                                        const std::map<int, RunnerResult>& results);
+
+  absl::Status RemoveInternalBatches();
 
   // A future that has a result keeps it.
   absl::Status Commit(const JobChanges& changes);
