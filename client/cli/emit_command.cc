@@ -22,6 +22,7 @@
 #include "core/op/workload.h"
 #include "core/schedule/stored/replay.h"
 #include "core/schedule/stored/stored_trace.h"
+#include "core/target/host.h"
 
 namespace kdyno {
 namespace {
@@ -105,6 +106,14 @@ absl::StatusOr<std::vector<std::string>> Export(const std::filesystem::path& fol
   return paths;
 }
 
+// Why this machine cannot run a kernel for that target. It may have any number of cores.
+absl::StatusOr<StringList> HostMismatches(std::string_view spelling) {
+  KDYNO_ASSIGN_OR_RETURN(const Target target, Target::Parse(spelling));
+  const Target host = DetectHostTarget(1);
+  if (&target.kind() != &host.kind()) return StringList{"is not of kind " + target.kind().name};
+  return host.kind().mismatches(target.options(), host.options());
+}
+
 }  // namespace
 
 absl::StatusOr<ExitStatus> EmitCommand(const Session& session) {
@@ -127,7 +136,8 @@ absl::StatusOr<ExitStatus> EmitCommand(const Session& session) {
   std::string text = response.product();
   if (options.export_folder) {
     KDYNO_ASSIGN_OR_RETURN(const auto paths, Export(*options.export_folder, response));
-    json.Add("files", paths);
+    KDYNO_ASSIGN_OR_RETURN(const StringList mismatches, HostMismatches(response.target()));
+    json.Add("files", paths).Add("host_mismatches", mismatches);
     text = absl::StrJoin(paths, "\n");
   } else {
     json.Add("format", options.format).Add("text", text);

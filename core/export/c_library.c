@@ -5,7 +5,6 @@
 
 // For generated code.
 FUNCTION(abort)
-FUNCTION(aligned_alloc)
 FUNCTION(bcmp)
 FUNCTION(calloc)
 FUNCTION(free)

@@ -88,6 +88,16 @@ def test_so_does_one_on_aarch64(embedded, file):
     assert run_c(embedded, CALLS_IT, file, cc=ARM_CC, runner=QEMU) == "1 2"
 
 
+def test_an_export_tells_whether_this_machine_can_run_it(embedded):
+    def mismatches(target):
+        [row] = embedded("emit", WORKLOAD, "--target", target, "--export", "out").expect(0)
+        return row["host_mismatches"]
+
+    assert mismatches("llvm -num-cores=999") == []
+    [reason] = mismatches("llvm -mcpu=neoverse-n1")
+    assert "aarch64" in reason
+
+
 def test_it_needs_no_compiler_and_the_library_only_libc(embedded):
     embedded.env["PATH"] = ""
     del embedded.env["KDYNO_TOOLCHAIN"]
