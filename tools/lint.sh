@@ -5,8 +5,11 @@
 LAYERS="\
 proto core server worker client compiler
 core server worker client compiler
-core/base core/target core/runner
+core/base core/target core/runner core/op
 core/target core/runner
+core/op core/schedule core/target core/runner
+core/schedule core/codegen core/search
+core/codegen core/search
 server worker client compiler
 worker server client compiler
 client server worker compiler

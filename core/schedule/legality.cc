@@ -7,8 +7,6 @@
 namespace kdyno {
 namespace {
 
-constexpr int64_t kMostLanes = 256;
-
 const IterVarAttr& AttrOf(const Plan& plan, Plan::Place place) {
   const StagePlan& stage = plan.stages[place.stage];
   return stage.var(stage.loops[place.loop]).attr;

@@ -1,6 +1,7 @@
 #ifndef KDYNO_CORE_SCHEDULE_LEGALITY_H_
 #define KDYNO_CORE_SCHEDULE_LEGALITY_H_
 
+#include <cstdint>
 #include <span>
 
 #include "absl/status/status.h"
@@ -8,6 +9,9 @@
 #include "core/schedule/plan.h"
 
 namespace kdyno {
+
+// Of a vectorized loop.
+inline constexpr int64_t kMostLanes = 256;
 
 // Refuses attributes that do not suit their loop's place among the others.
 absl::Status CheckLoopAttributes(const Plan& plan, std::span<const Nest> nests);

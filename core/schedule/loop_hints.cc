@@ -11,6 +11,7 @@ namespace kdyno {
 namespace {
 
 constexpr int64_t kCacheLineBytes = 64;
+constexpr int64_t kMostUnrolledLines = 8;
 
 // Loops that fetch, a cache line at a time, what a later iteration of `loop` reads of `buffer`.
 absl::StatusOr<Block> PrefetchAhead(const For& loop, const Buffer& buffer, int64_t offset) {
@@ -50,8 +51,11 @@ absl::StatusOr<Block> PrefetchAhead(const For& loop, const Buffer& buffer, int64
     element.subscripts.push_back(first + Index(loops.back()) * step);
   }
   Block block = {Prefetch{element}};
+  int64_t lines = 1;
   for (auto var = loops.rbegin(); var != loops.rend(); ++var) {
-    block = {For{.var = *var, .end = var->extent, .body = std::move(block)}};
+    lines *= var->extent;
+    const IterType type = lines <= kMostUnrolledLines ? IterType::kUnrolled : IterType::kSerial;
+    block = {For{.var = *var, .end = var->extent, .type = type, .body = std::move(block)}};
   }
   return block;
 }

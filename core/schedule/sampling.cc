@@ -80,8 +80,12 @@ Made SampleComputeLocation(const Plan& plan, const Operands& operands, Decision 
 
 std::vector<std::string> LegalLocations(const Plan& plan, const std::string& stage) {
   std::vector<std::string> locations = {"root", "inline"};
-  for (const StagePlan& host : plan.stages) {
-    for (const std::string& loop : host.loops) locations.push_back(host.Qualify(loop));
+  // It must be around every reader, so the last one's will do.
+  const std::vector<size_t> readers = plan.ReadersOf(stage);
+  if (const auto nests = InferNests(plan); nests.ok() && !readers.empty()) {
+    const Nest& reader = (*nests)[readers.back()];
+    locations.insert(locations.end(), reader.enclosing.begin(), reader.enclosing.end());
+    for (const Var& loop : reader.loops) locations.push_back(loop.name);
   }
   std::erase_if(locations, [&](const std::string& location) {
     Plan moved = plan;

@@ -10,6 +10,7 @@ namespace kdyno {
 namespace {
 
 using ::testing::AllOf;
+using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
@@ -34,9 +35,30 @@ TEST(SpaceTest, EveryOpIsVectorizedAndSharedAmongThreads) {
 }
 
 TEST(SpaceTest, AMatmulFillsTheRegistersAndPacksItsPanel) {
-  EXPECT_THAT(DefaultLoops("matmul:m=197,n=768,k=768"),
+  EXPECT_THAT(DefaultLoops("matmul:m=997,n=768,k=768"),
               AllOf(HasSubstr("allocate c_local: f32[6, 16]"), HasSubstr("allocate b_cache"),
                     Not(HasSubstr("if "))));
+}
+
+TEST(SpaceTest, WithFewRowsTheFirstTilePacksThePanel) {
+  EXPECT_THAT(DefaultLoops("matmul:m=48,n=768,k=768"),
+              AllOf(HasSubstr("allocate b_cache"), HasSubstr("if c.i0 "), HasSubstr("prefetch")));
+}
+
+TEST(SpaceTest, OnlyAStencilsBordersTestForThem) {
+  const std::string loops =
+      DefaultLoops("depthwise_conv2d:n=1,h=56,w=56,c=128,k=3,pad=1", "llvm -mcpu=znver4");
+  EXPECT_THAT(loops, Not(HasSubstr("x_pad")));
+  EXPECT_THAT(loops, ContainsRegex(R"(\] \+ x\[0, y\.oh)"));
+}
+
+TEST(SpaceTest, EveryDrawOfAnIntegerProductIsTensorized) {
+  const Computation computation =
+      ParseWorkload("matmul:m=128,n=768,k=768,dtype=i8").value().computation;
+  for (uint64_t seed = 0; seed < 20; ++seed) {
+    const Target target = *Target::Parse("llvm -mcpu=znver4");
+    EXPECT_THAT(ToString(SampleSchedule(computation, target, seed)->trace()), HasSubstr("tensorize"));
+  }
 }
 
 TEST(SpaceTest, OneRowStreamsThePanelUnpacked) {
@@ -56,7 +78,7 @@ TEST(SpaceTest, SoftmaxTakesARowAtATime) {
 TEST(SpaceTest, IntegerProductsUseTheMachinesIntrinsic) {
   const std::string_view matmul = "matmul:m=64,n=64,k=64,dtype=i8";
   EXPECT_THAT(DefaultLoops(matmul), HasSubstr("dot_i16x2("));
-  EXPECT_THAT(DefaultLoops(matmul, "llvm -mcpu=cascadelake"), HasSubstr("dot_i8x4_vnni("));
+  EXPECT_THAT(DefaultLoops(matmul, "llvm -mcpu=cascadelake"), HasSubstr("dot_u8x4_vnni("));
   EXPECT_THAT(DefaultLoops(matmul, "llvm -mcpu=neoverse-n1"), HasSubstr("dot_i8x4("));
 }
 

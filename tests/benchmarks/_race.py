@@ -41,7 +41,9 @@ def exported(library, tensors):
 def race(workload, entrants, vendors_library, *, threads=1, turns=40):
     """Each entrant is a function from the tensors to a call, which can be pickled."""
     # The libraries read these as they load, so they get a new process.
-    settings = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TVM_NUM_THREADS"), threads)
+    settings = dict.fromkeys(
+        ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TVM_NUM_THREADS"), threads
+    )
     settings["KMP_BLOCKTIME"] = 20
     older_kernels = "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"
     environment = {name: value for name, value in os.environ.items() if name not in older_kernels}

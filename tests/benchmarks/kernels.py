@@ -70,7 +70,9 @@ def measure(report, workload, schedule, vendors, folder, turns):
     for name in result.times:
         report.figure(name, result.seconds(name) * 1e3, "{:.3f} ms")
     for name, least in ("by hand", 0.95), ("default", None):
-        report.figure(f"{name}, over {result.rival}", result.speedup(name), "{:.3f}", at_least=least)
+        report.figure(
+            f"{name}, over {result.rival}", result.speedup(name), "{:.3f}", at_least=least
+        )
     report.figure("from trace to object", median(compiles) * 1e3, "{:.0f} ms", at_most=60)
 
 

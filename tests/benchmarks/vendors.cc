@@ -182,8 +182,8 @@ Call* Convolution(const char* name, const int* sizes, void* const* tensors) {
 // m, n.
 Call* Softmax(const char*, const int* sizes, void* const* tensors) {
   const dnnl::memory::desc rows = Floats({sizes[0], sizes[1]}, Layout::ab);
-  const dnnl::softmax_forward::primitive_desc plan(Engine(), kInference,
-                                                   dnnl::algorithm::softmax_accurate, rows, rows, 1);
+  const dnnl::softmax_forward::primitive_desc plan(
+      Engine(), kInference, dnnl::algorithm::softmax_accurate, rows, rows, 1);
   const Arguments arguments = {{DNNL_ARG_SRC, {rows, Engine(), tensors[0]}},
                                {DNNL_ARG_DST, {rows, Engine(), tensors[1]}}};
   return InOrder({{dnnl::primitive(plan), arguments}});

@@ -56,6 +56,13 @@ bool IsElementwise(const Stage& stage, const Access& access) {
          access.subscripts == std::vector<Index>(stage.axes.begin(), stage.axes.end());
 }
 
+bool IsStencil(const Plan& plan, const Stage& stage) {
+  const std::vector<Var> axes = LongAxes(stage.axes);
+  return !axes.empty() && std::ranges::all_of(AccessesOf(plan, stage), [&](const Access& access) {
+    return access.StrideOf(axes.back()) == 1;
+  });
+}
+
 Dtype WidestDtype(const Stage& stage) {
   Dtype widest = stage.value.dtype();
   Walk(stage.value, [&](const Expr& expr) {

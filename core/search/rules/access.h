@@ -39,6 +39,11 @@ inline double Iterations(const Stage& stage) {
 // Whether `stage` reads `access` at the place of the element that it writes.
 bool IsElementwise(const Stage& stage, const Access& access);
 
+// Whether every tensor that it reads moves with its last axis, as in a depthwise convolution.
+bool IsStencil(const Plan& plan, const Stage& stage);
+// The most terms of a stencil that are unrolled.
+inline constexpr double kMostStencilTaps = 25;
+
 // The widest dtype in its arithmetic, which sets how many lanes a vector has.
 Dtype WidestDtype(const Stage& stage);
 

@@ -13,6 +13,13 @@
 
 namespace kdyno {
 
+template <typename... Lists>
+std::vector<Loop> Join(const Lists&... lists) {
+  std::vector<Loop> all;
+  (all.insert(all.end(), lists.begin(), lists.end()), ...);
+  return all;
+}
+
 // A schedule while rules write it.
 class Draft {
  public:

@@ -11,15 +11,8 @@ namespace {
 
 // A halo or a tile's tail may be computed twice, up to this share of the whole.
 constexpr double kMostRepeatedWork = 1.15;
-
-// Whether every tensor that it reads changes with its last axis. No element is then held in a
-// register for long, so a test for the border adds little.
-bool IsStencil(const Plan& plan, const Stage& stage) {
-  const std::vector<Var> axes = LongAxes(stage.axes);
-  return !axes.empty() && std::ranges::all_of(AccessesOf(plan, stage), [&](const Access& access) {
-    return access.StrideOf(axes.back()) == 1;
-  });
-}
+// A chain of stages that each read the last twice would double with each one that is inlined.
+constexpr int64_t kMostInlinedOperations = 64;
 
 struct Placement {
   std::string location;
@@ -46,11 +39,17 @@ bool InlineIfCheap(Draft& draft, const std::string& name) {
   const Stage stage = draft.StageNamed(name);
   if (stage.reducer || plan.IsOutput(name)) return false;
 
+  int64_t operations = 0;
+  Walk(stage.value, [&](const Expr&) { ++operations; });
+  if (operations > kMostInlinedOperations) return false;
+
   double reads = 0;
   bool only_stencils = true;
   for (const size_t position : plan.ReadersOf(name)) {
     const Stage& reader = plan.stages[position].stage;
-    only_stencils &= IsStencil(plan, reader);
+    // In a small stencil, only the code for the borders tests for them.
+    only_stencils &=
+        IsStencil(plan, reader) && Iterations(reader.reduction_axes) <= kMostStencilTaps;
     for (const Access& access : AccessesOf(plan, reader)) {
       if (access.tensor.name == name) reads += Iterations(reader);
     }

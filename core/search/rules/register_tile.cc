@@ -2,7 +2,7 @@
 //
 //   for each block of columns:
 //     for each block of terms:            only if one block of columns would overflow the cache
-//       pack the panel
+//       pack the panel                    or leave that to the first tile of rows, or do without
 //       for each tile of rows:
 //         for each tile of columns:
 //           sum a tile in registers, and store it
@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/search/rules/access.h"
+#include "core/search/rules/panel.h"
 #include "core/search/rules/rules.h"
 #include "core/search/rules/tile_shape.h"
 
@@ -17,17 +18,18 @@ namespace kdyno {
 namespace {
 
 constexpr double kLeastReuseToPack = 16;
-// With no more terms than this, a tile's whole sum is unrolled.
-constexpr double kFewTerms = 9;
+constexpr double kReuseThatHidesPacking = 256;
 // Rows of a panel that are read side by side when it is used only once.
 constexpr int64_t kStreams = 8;
 
-template <typename... Lists>
-std::vector<Loop> Join(const Lists&... lists) {
-  std::vector<Loop> all;
-  (all.insert(all.end(), lists.begin(), lists.end()), ...);
-  return all;
-}
+// A short last axis of a sum is unrolled whole.
+constexpr int64_t kLongestUnroll = 8;
+
+enum Packing : uint8_t {
+  kUnpacked,
+  kAhead,        // Before any tile reads it, in the order that suits memory.
+  kInFirstTile,  // While the first tile of rows reads it, which hides the wait for memory.
+};
 
 // The reduction whose results `stage` alone finishes, one by one.
 std::optional<Stage> ReductionBefore(const Draft& draft, const Stage& stage) {
@@ -53,13 +55,14 @@ class Tiler {
         s_(draft.schedule),
         reduction_(std::move(reduction)),
         shape_(std::move(shape)),
+        accesses_(AccessesOf(s_.plan(), reduction_)),
         terms_(LongAxes(reduction_.reduction_axes)),
         threads_(draft.ThreadsFor(reduction_.name, Iterations(reduction_))) {}
 
   // `host` is the reduction, or the stage that finishes it.
   bool Run(const Stage& host) {
     width_ = draft_.Sample(shape_.Widths(draft_.machine()));
-    packs_ = ChoosePacking();
+    packing_ = ChoosePacking();
     const std::optional<int64_t> terms_per_block = ChooseTermsPerBlock();
     // Blocks of terms add into memory, and what follows must wait for the last.
     if (terms_per_block && host.name != reduction_.name) return false;
@@ -68,8 +71,7 @@ class Tiler {
     std::vector<Loop> term_blocks;
     if (terms_per_block) {
       const Loop terms = host.name + "." + terms_[0].name;
-      const Sampled size = packs_ ? draft_.SampleSizeNear(terms, *terms_per_block, terms_[0].extent)
-                                  : draft_.Sample({{kStreams, 4}, {4, 2}, {16, 2}});
+      const Sampled size = draft_.SampleSizeNear(terms, *terms_per_block, terms_[0].extent);
       term_blocks = {s_.Split(terms, size)[0]};
       tile = s_.Rfactor(term_blocks[0]);
       block_share_ = static_cast<double>(draft_.ValueOf(size)) / terms_[0].extent;
@@ -78,8 +80,20 @@ class Tiler {
     }
     const Locations locations = ArrangeHost(host, term_blocks);
     s_.ComputeAt(tile, locations.tile);
-    if (packs_ && s_.status().ok()) PackPanel(tile, locations.panel);
-    if (s_.status().ok()) ArrangeTile(tile);
+    if (!s_.status().ok()) return false;
+    const PackedPanel copy = packing_ == kUnpacked ? PackedPanel()
+                                                   : PackPanel(draft_, reduction_, shape_, tile,
+                                                               width_, locations.panel);
+    if (!s_.status().ok()) return false;
+    const TermLoops terms = ArrangeTile(tile);
+    // Threads that take rows share one copy, which must be whole before they start.
+    if (packing_ == kInFirstTile && locations.panel != "root") {
+      s_.StoreAt(copy.stage, locations.panel);
+      s_.ComputeAt(copy.stage, terms.steps);
+      if (!copy.terms.empty()) FetchRowsAhead(draft_, copy.terms, copy.source);
+    } else if (packing_ == kUnpacked && shape_.panel && !UnrollsAllTerms()) {
+      FetchPanel(locations.tile, terms.in_step);
+    }
     draft_.finished.insert(reduction_.name);
     return true;
   }
@@ -90,44 +104,55 @@ class Tiler {
     std::string panel;
   };
 
-  const Var& column() const { return reduction_.axes[shape_.column_axis]; }
+  // The last axis of the sum, split for unrolling.
+  struct TermLoops {
+    Loop steps;
+    Loop in_step;
+  };
 
-  Dtype PackedDtype() const {
-    if (shape_.dot) return shape_.dot->operands;
-    const Dtype dtype = shape_.panel->tensor.dtype;
-    return dtype == Dtype::kF16 || dtype == Dtype::kBf16 ? Dtype::kF32 : dtype;
-  }
+  const Var& column() const { return reduction_.axes[shape_.column_axis]; }
 
   // Of the panel under one tile's columns, for all terms.
   double PanelBytes() const {
-    return Iterations(terms_) * draft_.ValueOf(width_) * InfoOf(PackedDtype()).size;
+    return Iterations(terms_) * draft_.ValueOf(width_) * InfoOf(PackedDtype(shape_)).size;
+  }
+
+  bool PanelIsSmall() const {
+    return PanelBytes() * shape_.columns / draft_.ValueOf(width_) <= draft_.machine().caches.l1;
   }
 
   // A block of the panel shares the second-level cache with the rows that stream past it.
   double BlockBytes() const { return draft_.machine().caches.l2 / 2.0; }
 
-  bool ChoosePacking() {
-    if (!shape_.panel) return false;
-    if (shape_.dot || !shape_.panel->FollowsMemory(column())) return true;
-    if (Iterations(terms_) <= kFewTerms || shape_.panel_reuse < kLeastReuseToPack / 4) return false;
-    const bool pays = shape_.panel_reuse >= kLeastReuseToPack;
-    return draft_.Choose({{pays, 7}, {!pays, 1}});
+  bool UnrollsAllTerms() const { return Iterations(terms_) <= shape_.MostUnrolledTerms(); }
+
+  // Whether each element of the panel is used so little that memory sets the speed.
+  bool Streams() const { return shape_.panel_reuse < kLeastReuseToPack; }
+
+  Packing ChoosePacking() {
+    if (!shape_.panel) return kUnpacked;
+    if (!shape_.panel->FollowsMemory(column())) return kAhead;
+    if (UnrollsAllTerms()) return shape_.dot ? kAhead : kUnpacked;
+    Draft::Choices choices = {{kAhead, shape_.panel_reuse >= kReuseThatHidesPacking ? 5 : 2},
+                              {kInFirstTile, 4}};
+    if (!shape_.dot) {
+      if (shape_.panel_reuse < kLeastReuseToPack / 4) return kUnpacked;
+      choices.push_back({kUnpacked, Streams() || PanelIsSmall() ? 12 : 3});
+    }
+    return static_cast<Packing>(draft_.Choose(choices));
   }
 
   std::optional<int64_t> ChooseTermsPerBlock() {
-    if (!shape_.panel) return std::nullopt;
-    if (!packs_) {
-      const bool streams = terms_.size() == 1 && shape_.panel_reuse < kLeastReuseToPack &&
-                           PanelBytes() > draft_.machine().caches.l1 / 8.0;
-      return streams && draft_.Choose({{true, 7}, {false, 1}}) ? std::optional(kStreams)
-                                                               : std::nullopt;
+    if (!shape_.panel || shape_.dot) return std::nullopt;
+    if (packing_ == kUnpacked && Streams()) {
+      const bool large = terms_.size() == 1 && PanelBytes() > draft_.machine().caches.l1 / 8.0;
+      if (!large || !draft_.Choose({{true, 7}, {false, 1}})) return std::nullopt;
+      return shape_.panel_reuse > 2 ? 2 * kStreams : kStreams;
     }
-    // A block should hold a few tiles' columns, or the rows are read too often.
-    const double blocks = 3 * PanelBytes() / BlockBytes();
+    // A block should hold a tile's columns or two, or the rows are read too often.
+    const double blocks = 2 * PanelBytes() / BlockBytes();
     const bool overflows = blocks > 1;
-    if (blocks < 0.25 || shape_.dot || !draft_.Choose({{overflows, 3}, {!overflows, 1}})) {
-      return std::nullopt;
-    }
+    if (blocks < 0.25 || !draft_.Choose({{overflows, 3}, {!overflows, 1}})) return std::nullopt;
     return std::max<int64_t>(1, terms_[0].extent / std::max(2.0, 2 * blocks));
   }
 
@@ -156,7 +181,8 @@ class Tiler {
     for (const Loop& batch : batches) batch_count *= s_.ExtentOf(batch);
     const bool by_columns = threads_ == 1 || rows.empty() || batch_count * tiles >= 4 * threads_ ||
                             !term_blocks.empty();
-    int64_t best = packs_ ? BlockBytes() / (PanelBytes() * block_share_) : tiles;
+    const bool reuses_panel = packing_ != kUnpacked || (shape_.panel && !Streams());
+    int64_t best = reuses_panel ? BlockBytes() / (PanelBytes() * block_share_) : tiles;
     if (threads_ > 1 && by_columns) {
       const int64_t wanted = DivideUp(threads_, batch_count);
       best =
@@ -167,56 +193,43 @@ class Tiler {
 
     std::vector<Loop> outer = Join(batches, std::vector{blocks});
     if (!by_columns) outer = Join(outer, std::exchange(rows, {}));
-    s_.Reorder(Join(outer, term_blocks, rows, std::vector{in_block}, in_tile));
+    std::vector<Loop> inner = Join(rows, std::vector{in_block});
+    // Along a row, a stencil's weights can stay in registers.
+    if (shape_.stencil && !rows.empty() && draft_.Choose({{false, 2}, {true, 1}})) {
+      std::swap(inner.back(), inner[inner.size() - 2]);
+    }
+    s_.Reorder(Join(outer, term_blocks, inner, in_tile));
     outer = Join(draft_.Spread(outer, threads_), term_blocks);
     if (in_tile.size() > 1) s_.Unroll(in_tile[0]);
     s_.Vectorize(lane);
-    return {in_block, by_columns ? outer.back() : "root"};
-  }
-
-  void PackPanel(const std::string& tile, const std::string& location) {
-    const Access& panel = *shape_.panel;
-    const std::string copy = s_.CacheRead(tile, panel.tensor.name, PackedDtype());
-    if (location != "root") s_.ComputeAt(copy, location);
-    std::vector<Loop> others = s_.LoopsOf(copy);
-    if (!s_.status().ok()) return;
-    const size_t dimension = *panel.DimensionOf(column());
-    const auto [tiles, lane] = s_.Split(others[dimension], width_);
-    std::vector<Loop> depth;
-    if (shape_.dot) {
-      Loop& terms = others[*panel.DimensionOf(terms_.back())];
-      const auto [steps, in_step] = s_.Split(terms, shape_.dot->depth);
-      terms = steps;
-      depth = {in_step};
-    }
-    others.erase(others.begin() + dimension);
-    const std::vector<Loop> first = {tiles};
-    const std::vector<Loop> last = {lane};
-    s_.Pack(Join(first, others, last, depth));
-
-    // The copy is made in the order that reads memory best.
-    std::vector<Loop> outer =
-        panel.FollowsMemory(column()) ? Join(others, first) : Join(first, others);
-    s_.Reorder(Join(outer, last, depth));
-    s_.Vectorize(depth.empty() ? lane : s_.Fuse(Join(last, depth)));
-    if (location == "root") draft_.Spread(outer, draft_.ThreadsFor(copy, panel.tensor.elements()));
+    return {inner.back(), by_columns ? outer.back() : "root"};
   }
 
   // Converts a narrow operand of the rows once, and not for every tile of columns.
   void WidenRowOperands(const std::string& tile) {
-    for (const Access& access : AccessesOf(s_.plan(), reduction_)) {
+    for (const Access& access : accesses_) {
       const Dtype dtype = access.tensor.dtype;
       const bool half = dtype == Dtype::kF16 || dtype == Dtype::kBf16;
       if (access.Uses(column()) || !s_.status().ok() ||
-          !(shape_.dot ? dtype != shape_.dot->operands : half && packs_)) {
+          !(shape_.dot ? dtype != shape_.dot->rows : half && packing_ != kUnpacked)) {
         continue;
       }
-      const std::string copy = s_.CacheRead(tile, access.tensor.name, PackedDtype());
+      const std::string copy =
+          s_.CacheRead(tile, access.tensor.name, shape_.dot ? shape_.dot->rows : Dtype::kF32);
       if (s_.status().ok()) VectorizeElements(draft_, copy);
     }
   }
 
-  void ArrangeTile(const std::string& tile) {
+  void FetchPanel(const Loop& column_tiles, const Loop& terms) {
+    if (PanelIsSmall()) return;
+    const Tensor& panel = shape_.panel->tensor;
+    if (!Streams() || block_share_ == 1) return FetchRowsAhead(draft_, terms, panel.name);
+    if (draft_.Choose({{true, 1}, {false, 2}})) {
+      s_.Prefetch(column_tiles, panel.name, draft_.Sample({{2, 2}, {1, 1}, {4, 2}, {8, 1}}));
+    }
+  }
+
+  TermLoops ArrangeTile(const std::string& tile) {
     WidenRowOperands(tile);
     const Stage stage = draft_.StageNamed(tile);
     std::vector<Loop> outer;
@@ -229,6 +242,11 @@ class Tiler {
     for (const Var& axis : stage.reduction_axes) {
       (axis.extent > 1 ? terms : outer).push_back(tile + "." + axis.name);
     }
+    // A block may have a single term.
+    if (terms.empty()) {
+      terms = {outer.back()};
+      outer.pop_back();
+    }
     std::vector<Loop> vector = {tile + "." + column().name};
     if (shape_.dot) {
       const auto [vectors, lane] = s_.Split(vector[0], shape_.dot->lanes);
@@ -237,30 +255,51 @@ class Tiler {
       unrolled.push_back(vectors);
       vector = {lane, in_step};
     }
-    if (Iterations(stage.reduction_axes) <= kFewTerms) {
+    TermLoops last;
+    if (UnrollsAllTerms()) {
       unrolled = Join(std::exchange(terms, {}), unrolled);
     } else {
-      const auto [steps, in_step] =
-          s_.Split(terms.back(), draft_.Sample({{4, 6}, {8, 2}, {2, 2}, {1, 1}}));
-      terms.back() = steps;
+      const int64_t extent = s_.ExtentOf(terms.back());
+      const auto [steps, in_step] = s_.Split(
+          terms.back(), extent <= kLongestUnroll
+                            ? draft_.Sample({{extent, 1}})
+                            : draft_.Sample({{4, 6}, {kLongestUnroll, 2}, {2, 3}, {1, 1}}));
+      last = {terms.back() = steps, in_step};
       unrolled.insert(unrolled.begin(), in_step);
     }
     s_.Reorder(Join(outer, terms, unrolled, vector));
     for (const Loop& loop : unrolled) s_.Unroll(loop);
     shape_.dot ? s_.Tensorize(vector[0], shape_.dot->intrinsic) : s_.Vectorize(vector[0]);
+    return last;
   }
 
   Draft& draft_;
   Schedule& s_;
   const Stage reduction_;
   const TileShape shape_;
+  const std::vector<Access> accesses_;
   const std::vector<Var> terms_;
   const int64_t threads_;
 
   Sampled width_ = {};
-  bool packs_ = false;
+  Packing packing_ = kUnpacked;
   double block_share_ = 1;  // Of the terms, in one block.
 };
+
+// Tiles the sum of products with an unsigned panel, and leaves the correction to `host`.
+bool TileUnsigned(Draft& draft, const std::string& host, const Stage& reduction,
+                  const Access& panel) {
+  const Schedule::UnsignedStages stages =
+      draft.schedule.MakeUnsigned(reduction.name, panel.tensor.name);
+  if (host != reduction.name) draft.schedule.Inline(reduction.name);
+  if (!draft.schedule.status().ok()) return false;
+  const Stage raised = draft.StageNamed(stages.raised);
+  std::optional<TileShape> shape = TileShape::Of(draft, raised);
+  if (!shape || !shape->dot) return false;
+  shape->signed_panel = panel.tensor.name;
+  if (!ReduceInLanes(draft, stages.excess)) VectorizeElements(draft, stages.excess);
+  return draft.schedule.status().ok() && Tiler(draft, raised, *shape).Run(draft.StageNamed(host));
+}
 
 }  // namespace
 
@@ -269,6 +308,10 @@ bool TileInRegisters(Draft& draft, const std::string& name) {
   const std::optional<Stage> reduction = host.reducer ? host : ReductionBefore(draft, host);
   if (!reduction || !draft.IsAtRoot(name)) return false;
   const std::optional<TileShape> shape = TileShape::Of(draft, *reduction);
+  if (shape && shape->dot && shape->dot->panel == Dtype::kI8 && draft.machine().vnni &&
+      draft.Choose({{true, 7}, {false, 1}})) {
+    return TileUnsigned(draft, name, *reduction, *shape->panel);
+  }
   return shape && Tiler(draft, *reduction, *shape).Run(host);
 }
 

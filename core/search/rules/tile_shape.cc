@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/schedule/legality.h"
 #include "core/schedule/tensor_intrinsic.h"
 
 namespace kdyno {
@@ -10,14 +11,17 @@ namespace {
 
 constexpr int64_t kMostVectors = 8;
 constexpr int64_t kMostRows = 16;
+// Beyond this, a stencil's borders get no code of their own.
+constexpr double kMostStencilProducts = 100;
 // With fewer uses of each element, transposing a panel costs more than it saves.
 constexpr double kLeastReuseToTranspose = 4;
 
 // The cycles of one step of a tile, on a core that each cycle starts two multiply-adds, which take
 // four, and two loads. A little of each load is never hidden.
-double Cycles(int64_t rows, int64_t vectors) {
+double Cycles(const TileShape& shape, int64_t rows, int64_t vectors) {
   if (rows == 0 || vectors == 0) return 0;
-  const double loads = rows + vectors;
+  // A stencil's neighbours in a row read the same values.
+  const double loads = shape.stencil ? (rows + 5) * vectors / 3.0 : rows + vectors;
   return std::max({rows * vectors / 2.0, loads / 2, 4.0}) + loads / 16;
 }
 
@@ -25,16 +29,17 @@ double Cycles(int64_t rows, int64_t vectors) {
 double Efficiency(const TileShape& shape, int64_t height, int64_t width) {
   const auto over_rows = [&](int64_t columns) {
     const int64_t vectors = DivideUp(columns, shape.lanes);
-    return shape.rows / height * Cycles(height, vectors) + Cycles(shape.rows % height, vectors);
+    return shape.rows / height * Cycles(shape, height, vectors) +
+           Cycles(shape, shape.rows % height, vectors);
   };
   const double cycles = shape.columns / width * over_rows(width) + over_rows(shape.columns % width);
   return shape.rows * shape.columns / (2.0 * shape.lanes * cycles);
 }
 
 // Falls steeply, so that few draws go to tiles well short of the best.
-int64_t Weight(double efficiency, double best) {
+int64_t Weight(const TileShape& shape, double efficiency, double best) {
   double share = efficiency / best;
-  for (int i = 0; i < 4; ++i) share *= share;
+  for (int i = 0; i < (shape.stencil ? 1 : 4); ++i) share *= share;
   return std::max<int64_t>(1, std::llround(1000 * share));
 }
 
@@ -42,8 +47,12 @@ int64_t Weight(double efficiency, double best) {
 int64_t MostRows(const TileShape& shape, const Machine& machine, int64_t width) {
   const int64_t vectors =
       DivideUp(width * (shape.dot ? 4 : machine.vector_bytes / shape.lanes), machine.vector_bytes);
-  const int64_t scratch = machine.fma && !shape.dot ? 1 : 2;
-  const int64_t fitting = (machine.vector_registers - scratch - vectors) / vectors;
+  const bool fused = shape.dot ? shape.dot->panel == Dtype::kU8 : machine.fma;
+  const int64_t scratch = fused ? 1 : 2;
+  int64_t fitting = (machine.vector_registers - scratch - vectors) / vectors;
+  if (shape.stencil && shape.terms <= shape.MostUnrolledTerms()) {
+    fitting = std::min<int64_t>(fitting, kMostStencilProducts / shape.terms / vectors);
+  }
   return std::clamp<int64_t>(fitting, 1, std::min(kMostRows, shape.rows));
 }
 
@@ -86,21 +95,24 @@ std::optional<DotProduct> FindDotProduct(const Machine& machine, const Stage& st
   }
   const Access& row = accesses[accesses[0].tensor.name == panel.tensor.name ? 1 : 0];
   const Dtype dtype = row.tensor.dtype;
-  if (dtype != panel.tensor.dtype || (dtype != Dtype::kI8 && dtype != Dtype::kI16)) {
+  const bool mixed = machine.vnni && dtype == Dtype::kI8 && panel.tensor.dtype == Dtype::kU8;
+  if (!mixed && (dtype != panel.tensor.dtype || (dtype != Dtype::kI8 && dtype != Dtype::kI16))) {
     return std::nullopt;
   }
   // Without VNNI, x86 multiplies int8 fastest as int16.
   const bool bytes = dtype == Dtype::kI8;
-  const char* name = bytes && machine.vnni                                  ? "dot_i8x4_vnni"
+  const char* name = mixed                                                  ? "dot_u8x4_vnni"
+                     : bytes && machine.vnni                                ? "dot_i8x4_vnni"
                      : bytes && machine.processor.architecture == "aarch64" ? "dot_i8x4"
                                                                             : "dot_i16x2";
-  const Tensor& b = (*FindTensorIntrinsic(name))->meaning.inputs[1];
+  const std::vector<Tensor>& operands = (*FindTensorIntrinsic(name))->meaning.inputs;
+  const Tensor& b = operands[1];
   const Var term = LongAxes(stage.reduction_axes).back();
   if (row.Uses(column) || row.StrideOf(term) != 1 || !panel.DimensionOf(term) ||
       column.extent < b.shape[0] || term.extent < b.shape[1]) {
     return std::nullopt;
   }
-  return DotProduct{name, b.dtype, b.shape[0], b.shape[1]};
+  return DotProduct{name, operands[0].dtype, b.dtype, b.shape[0], b.shape[1]};
 }
 
 }  // namespace
@@ -117,7 +129,9 @@ std::optional<TileShape> TileShape::Of(const Draft& draft, const Stage& reductio
                      .columns = column.extent,
                      .rows = 1,
                      .lanes = draft.LanesOf(WidestDtype(reduction)),
-                     .column_run = RunOf(accesses, column)};
+                     .column_run = RunOf(accesses, column),
+                     .stencil = IsStencil(draft.schedule.plan(), reduction),
+                     .terms = Iterations(reduction.reduction_axes)};
   if (axes.size() > 1) {
     shape.row_axis = axes[axes.size() - 2];
     shape.rows = reduction.axes[*shape.row_axis].extent;
@@ -148,7 +162,7 @@ std::optional<TileShape> TileShape::Of(const Draft& draft, const Stage& reductio
 Draft::Choices TileShape::Widths(const Machine& machine) const {
   std::vector<int64_t> widths;
   for (int64_t width = lanes; width <= lanes * kMostVectors; width += lanes) {
-    if (width >= columns + lanes) break;
+    if (width >= columns + lanes || width * (dot ? dot->depth : 1) > kMostLanes) break;
     if (width == lanes || column_run % lanes != 0 || column_run % width == 0) {
       widths.push_back(width);
     }
@@ -159,7 +173,7 @@ Draft::Choices TileShape::Widths(const Machine& machine) const {
   for (const int64_t width : widths) {
     // A panel's rows should be whole cache lines.
     const bool whole_lines = width / lanes * machine.vector_bytes % 64 == 0 || width >= columns;
-    const int64_t weight = Weight(BestEfficiency(*this, machine, width), best);
+    const int64_t weight = Weight(*this, BestEfficiency(*this, machine, width), best);
     choices.push_back({width, whole_lines ? weight : DivideUp(weight, 2)});
   }
   return choices;
@@ -169,7 +183,7 @@ Draft::Choices TileShape::Heights(const Machine& machine, int64_t width) const {
   const double best = BestEfficiency(*this, machine, width);
   Draft::Choices choices;
   for (int64_t height = MostRows(*this, machine, width); height > 0; --height) {
-    choices.push_back({height, Weight(Efficiency(*this, height, width), best)});
+    choices.push_back({height, Weight(*this, Efficiency(*this, height, width), best)});
   }
   return choices;
 }

@@ -14,7 +14,8 @@ namespace kdyno {
 // A tensor intrinsic, with what it needs.
 struct DotProduct {
   std::string intrinsic;
-  Dtype operands;
+  Dtype rows;
+  Dtype panel;
   int64_t lanes;
   int64_t depth;
 };
@@ -28,6 +29,9 @@ struct TileShape {
   Draft::Choices Widths(const Machine& machine) const;
   Draft::Choices Heights(const Machine& machine, int64_t width) const;
 
+  // With no more terms than this, a tile's whole sum is unrolled.
+  double MostUnrolledTerms() const { return stencil ? kMostStencilTaps : 9; }
+
   size_t column_axis;  // Vectors lie along it.
   std::optional<size_t> row_axis;
   int64_t columns;
@@ -35,11 +39,16 @@ struct TileShape {
   int64_t lanes;
   // Columns that read alike, as in a group of a convolution. A tile should not straddle two runs.
   int64_t column_run = 0;
+  // See IsStencil. Its sums are short and overlap in time, so that a small tile will do.
+  bool stencil = false;
+  double terms = 1;
 
   // What all the rows of a tile read, as b of a matmul, and how often each element is used.
   std::optional<Access> panel;
   double panel_reuse = 1;
   std::optional<DotProduct> dot;
+  // After MakeUnsigned: the tensor that the panel is made from.
+  std::string signed_panel;
 };
 
 }  // namespace kdyno

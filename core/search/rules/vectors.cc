@@ -1,6 +1,8 @@
 // The rules for stages whose speed is that of memory, or of their arithmetic alone.
 #include <algorithm>
+#include <ranges>
 
+#include "core/schedule/legality.h"
 #include "core/search/rules/access.h"
 #include "core/search/rules/rules.h"
 
@@ -9,6 +11,7 @@ namespace {
 
 // Rows that a transposing stage takes together, so that it uses each cache line that it reads.
 constexpr int64_t kTransposedRows = 16;
+constexpr int64_t kNarrowestFold = 4;
 
 Loop LoopOf(const Stage& stage, const Var& axis) { return stage.name + "." + axis.name; }
 
@@ -44,15 +47,18 @@ bool ReduceInLanes(Draft& draft, const std::string& name) {
   if (terms.empty() || terms.back().extent < 2 * lanes) return false;
   const int64_t threads = draft.ThreadsFor(name, Iterations(stage));
 
-  // Several vectors hide the latency of an addition. They are then folded into one.
-  const Sampled width = draft.Sample({{4 * lanes, 4}, {8 * lanes, 2}, {2 * lanes, 2}});
-  const Loop lane = s.Split(LoopOf(stage, terms.back()), width)[1];
-  const std::string wide = FactorIntoLanes(s, lane);
-  const auto [vectors, in_vector] = s.Split(lane, lanes);
-  const std::string narrow = FactorIntoLanes(s, in_vector);
-  if (!s.status().ok()) return false;
-  s.Unroll(narrow + vectors.substr(vectors.find('.')));
-  s.Unroll(in_vector);
+  // Several vectors hide the latency of an addition. They are then folded into one, and that in
+  // halves.
+  const Sampled width = draft.Sample({{4 * lanes, 4}, {std::min(8 * lanes, kMostLanes), 2}, {2 * lanes, 3}});
+  Loop lane = s.Split(LoopOf(stage, terms.back()), width)[1];
+  std::vector<std::string> partials = {FactorIntoLanes(s, lane)};
+  for (int64_t kept = lanes; kept == lanes || kept >= kNarrowestFold; kept /= 2) {
+    const auto [vectors, in_vector] = s.Split(lane, kept);
+    partials.push_back(FactorIntoLanes(s, lane = in_vector));
+    if (!s.status().ok()) return false;
+    s.Unroll(partials.back() + vectors.substr(vectors.find('.')));
+  }
+  s.Unroll(lane);
 
   const std::vector<Loop> outer = draft.Spread(LoopsOf(stage, stage.axes), threads);
   // With no axes of its own, it may still be inside another stage's loop.
@@ -60,8 +66,7 @@ bool ReduceInLanes(Draft& draft, const std::string& name) {
   const std::string location =
       outer.empty() ? plan.stages[*plan.FindStage(name)].location : outer.back();
   if (location.empty()) return true;
-  s.ComputeAt(narrow, location);
-  s.ComputeAt(wide, location);
+  for (const std::string& partial : partials | std::views::reverse) s.ComputeAt(partial, location);
   return true;
 }
 
