@@ -54,13 +54,14 @@ std::optional<std::vector<Decision>> Classify(const Computation& computation, co
       const auto* sampled = std::get_if<Sampled>(&step.operands[i]);
       if (sampled == nullptr) continue;
       const size_t decision = sampled->position;
-      if (step.primitive == "split" && i > 0) {
+      if (std::holds_alternative<std::string>(schedule.ValueOf(*sampled))) {
+        note(decision, Use::kLocation);
+      } else if (step.primitive == "split") {
         const Loop& inner = std::get<Loop>(made[i]);
         loops.push_back({inner, decision, Reduces(schedule.plan(), inner)});
+      } else {
+        note(decision, step.primitive == "pragma" ? Use::kUnroll : Use::kTileSize);
       }
-      if (step.primitive == "compute_at" && i == 1) note(decision, Use::kLocation);
-      if (step.primitive == "pragma" && i == 2) note(decision, Use::kUnroll);
-      if (step.primitive == "prefetch" && i == 2) note(decision, Use::kTileSize);
     }
   }
   for (const SizedLoop& loop : loops) note(loop.decision, loop.use);

@@ -18,7 +18,7 @@ namespace kdyno::search {
 enum class Use : uint8_t {
   kNone,
   kUnroll,    // auto_unroll_max_step, or how far a reduction is unrolled.
-  kTileSize,  // Any other size of a split, or how many tiles ahead to prefetch.
+  kTileSize,  // Any other size of a split, and other numbers, such as a prefetch's offset.
   kThreads,   // The size of a loop that is bound to threadIdx.
   kLocation,
 };

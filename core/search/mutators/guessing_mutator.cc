@@ -1,16 +1,21 @@
 #include "core/search/mutators/guessing_mutator.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/base/status_macros.h"
 
 namespace kdyno::search {
 namespace {
 
 constexpr int kMostGuesses = 16;
+constexpr size_t kMostReplayed = 32;
 
 }  // namespace
 
 absl::Status GuessingMutator::InitializeWithTuneContext(const TuneContext& context) {
   context_ = context;
+  replayed_.clear();
   return absl::OkStatus();
 }
 
@@ -27,7 +32,13 @@ absl::StatusOr<std::optional<Trace>> GuessingMutator::Apply(const Trace& trace, 
 }
 
 absl::StatusOr<Schedule> GuessingMutator::ReplayUpTo(const Trace& trace, size_t step) const {
-  return Schedule::Replay(context_->workload.computation, {trace.begin(), trace.begin() + step});
+  const Trace steps(trace.begin(), trace.begin() + step);
+  const auto known = std::ranges::find(replayed_, steps, &Schedule::trace);
+  if (known != replayed_.end()) return *known;
+  KDYNO_ASSIGN_OR_RETURN(Schedule schedule,
+                         Schedule::Replay(context_->workload.computation, steps));
+  if (replayed_.size() == kMostReplayed) replayed_.pop_front();
+  return replayed_.emplace_back(std::move(schedule));
 }
 
 }  // namespace kdyno::search

@@ -2,6 +2,7 @@
 #define KDYNO_CORE_SEARCH_MUTATORS_GUESSING_MUTATOR_H_
 
 #include <cstddef>
+#include <deque>
 #include <optional>
 
 #include "core/schedule/schedule.h"
@@ -27,6 +28,8 @@ class GuessingMutator : public Mutator {
 
  private:
   std::optional<TuneContext> context_;
+  // A search has few parents, and asks for the same steps of them again and again.
+  mutable std::deque<Schedule> replayed_;
 };
 
 }  // namespace kdyno::search

@@ -6,18 +6,19 @@
 #include <vector>
 
 #include "core/base/digest.h"
+#include "core/schedule/schedule.h"
 
 namespace kdyno::search {
 
-std::optional<Candidate> Candidate::Of(const Schedule& schedule, const Computation& computation,
+std::optional<Candidate> Candidate::Of(Trace trace, const Computation& computation,
                                        const Machine& machine) {
-  const absl::StatusOr<Program> program = schedule.Lower();
+  const absl::StatusOr<Program> program = Schedule::LowerTrace(computation, trace);
   if (!program.ok()) return std::nullopt;
-  return Candidate{schedule.trace(), DigestOf(ToString(*program)),
+  return Candidate{std::move(trace), DigestOf(ToString(*program)),
                    FeaturesOf(*program, computation, machine)};
 }
 
-std::optional<Schedule> CarryOver(const Trace& trace, const Computation& computation) {
+std::optional<Trace> CarryOver(const Trace& trace, const Computation& computation) {
   Schedule schedule(computation);
   for (Step step : trace) {
     const Loop* loop = step.operands.empty() ? nullptr : std::get_if<Loop>(&step.operands[0]);
@@ -29,7 +30,7 @@ std::optional<Schedule> CarryOver(const Trace& trace, const Computation& computa
     }
     schedule.Apply(std::move(step));
   }
-  return schedule.status().ok() ? std::optional(std::move(schedule)) : std::nullopt;
+  return schedule.status().ok() ? std::optional(schedule.trace()) : std::nullopt;
 }
 
 double Distance(const Computation& a, const Computation& b) {

@@ -5,15 +5,16 @@
 #include <string>
 
 #include "core/codegen/machine.h"
-#include "core/schedule/schedule.h"
+#include "core/op/computation.h"
+#include "core/schedule/trace.h"
 #include "core/search/model/features.h"
 
 namespace kdyno::search {
 
 // A schedule that might be measured.
 struct Candidate {
-  // Nothing if it does not lower.
-  static std::optional<Candidate> Of(const Schedule& schedule, const Computation& computation,
+  // Nothing if it does not lower. A trace that does may still be refused by a replay.
+  static std::optional<Candidate> Of(Trace trace, const Computation& computation,
                                      const Machine& machine);
 
   Trace trace;
@@ -23,7 +24,7 @@ struct Candidate {
 
 // Another shape's trace, with its sizes cut down to this computation's. Nothing if a step is
 // refused.
-std::optional<Schedule> CarryOver(const Trace& trace, const Computation& computation);
+std::optional<Trace> CarryOver(const Trace& trace, const Computation& computation);
 
 // How unlike their shapes are: 0 for equal ones, and 1 more for each extent that doubles.
 double Distance(const Computation& a, const Computation& b);

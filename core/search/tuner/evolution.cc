@@ -11,6 +11,7 @@
 #include "core/base/status_macros.h"
 #include "core/search/space.h"
 #include "core/search/tuner/breeder.h"
+#include "core/search/tuner/elite.h"
 #include "core/search/tuner/memories.h"
 #include "core/search/tuner/pool.h"
 #include "core/search/tuner/proposer.h"
@@ -25,9 +26,8 @@ constexpr size_t kGenerations = 3;
 // Of the proposals, those that are drawn at random whatever the model says.
 constexpr double kRandomShare = 0.08;
 
-constexpr size_t kElite = 8;
-// The machine's speed drifts, so a batch's leader may be better than its time says.
-constexpr size_t kLeaders = 3;
+// So many of the pool's best are parents too.
+constexpr size_t kPromising = 8;
 
 // A mutant that does this many times the default's work is not worth the wait.
 constexpr double kMostWork = 5;
@@ -66,15 +66,11 @@ class Evolution final : public Proposer {
         random_(outset_.seed),
         pool_(std::move(outset_.measured)) {}
 
-  void Learn(std::vector<Measured> batch) override {
+  void Learn(const std::vector<Measured>& batch) override {
     for (const Measured& measured : batch) {
       model_.Add(KeyOf(outset_.context.workload), measured.candidate.features, measured.seconds);
-      Admit(measured.candidate.trace, measured.seconds);
     }
-    std::erase_if(batch, [](const Measured& measured) { return measured.seconds == 0; });
-    if (batch.empty()) return;
-    leaders_.push_front(std::ranges::min_element(batch, {}, &Measured::seconds)->candidate.trace);
-    if (leaders_.size() > kLeaders) leaders_.pop_back();
+    elite_.AddBatch(batch);
   }
 
   absl::StatusOr<std::vector<Candidate>> Propose(const Order& order) override {
@@ -99,49 +95,29 @@ class Evolution final : public Proposer {
  private:
   const Computation& computation() const { return outset_.context.workload.computation; }
 
-  std::optional<Candidate> Lower(const Schedule& schedule) const {
-    return Candidate::Of(schedule, computation(), outset_.machine);
+  std::optional<Candidate> Lower(Trace trace) const {
+    return Candidate::Of(std::move(trace), computation(), outset_.machine);
   }
 
   absl::Status Begin() {
     KDYNO_ASSIGN_OR_RETURN(const Schedule schedule,
                            DefaultSchedule(computation(), outset_.context.target));
     KDYNO_RETURN_IF_ERROR(WithContext(schedule.Lower().status(), "the default schedule"));
-    default_ = Lower(schedule);
+    default_ = Lower(schedule.trace());
     starts_.push_back(*default_);
-    for (const Recalled& record : outset_.own) {
-      if (!Admits(record.seconds)) continue;
-      const absl::StatusOr<Schedule> recalled = Schedule::Replay(computation(), record.trace);
-      if (recalled.ok()) Admit(recalled->trace(), record.seconds);
-    }
     memories_.emplace(outset_, random_);
-    for (const Schedule& carried : memories_->WarmStarts(computation())) {
+    for (const Recalled& record : memories_->fastest()) {
+      const absl::StatusOr<Schedule> recalled = Schedule::Replay(computation(), record.trace);
+      if (recalled.ok()) elite_.Add(recalled->trace(), record.seconds);
+    }
+    for (const Trace& carried : memories_->WarmStarts(computation())) {
       std::optional<Candidate> start = Lower(carried);
       if (start && IsPlausible(*start)) starts_.push_back(*std::move(start));
     }
     return absl::OkStatus();
   }
 
-  bool Admits(double seconds) const {
-    return seconds > 0 && (elite_.size() < kElite || seconds < elite_.back().first);
-  }
-
-  void Admit(const Trace& trace, double seconds) {
-    if (!Admits(seconds)) return;
-    const auto place =
-        std::ranges::upper_bound(elite_, seconds, {}, &std::pair<double, Trace>::first);
-    elite_.emplace(place, seconds, trace);
-    if (elite_.size() > kElite) elite_.pop_back();
-  }
-
-  // The lesser of two draws, which favours the front.
-  size_t Early(size_t count) { return std::min(random_.Below(count), random_.Below(count)); }
-
-  const Trace& Parent() {
-    if (elite_.empty()) return default_->trace;
-    if (!leaders_.empty() && random_.Below(4) == 0) return leaders_[Early(leaders_.size())];
-    return elite_[Early(elite_.size())].second;
-  }
+  const Trace& Parent() { return elite_.empty() ? default_->trace : elite_.Choose(random_); }
 
   bool IsPlausible(const Candidate& candidate) const {
     const Features& usual = default_->features;
@@ -152,7 +128,7 @@ class Evolution final : public Proposer {
   std::optional<Candidate> Draw() {
     const absl::StatusOr<Schedule> schedule =
         SampleSchedule(computation(), outset_.context.target, random_.Bits());
-    return schedule.ok() ? Lower(*schedule) : std::nullopt;
+    return schedule.ok() ? Lower(schedule->trace()) : std::nullopt;
   }
 
   // These add a candidate to the pool, and tell whether it was new.
@@ -162,10 +138,9 @@ class Evolution final : public Proposer {
   }
 
   bool AddMutant(const Trace& parent) {
-    const Trace guess = breeder_.Guess(parent, random_);
+    Trace guess = breeder_.Guess(parent, random_);
     if (!guessed_.insert(std::hash<std::string>()(ToString(guess))).second) return false;
-    const absl::StatusOr<Schedule> schedule = Schedule::Replay(computation(), guess);
-    std::optional<Candidate> mutant = schedule.ok() ? Lower(*schedule) : std::nullopt;
+    std::optional<Candidate> mutant = Lower(std::move(guess));
     return mutant && IsPlausible(*mutant) && pool_.Add(*std::move(mutant));
   }
 
@@ -173,7 +148,8 @@ class Evolution final : public Proposer {
     const absl::StatusOr<Schedule> schedule = Schedule::Replay(computation(), mutant.trace);
     KDYNO_RETURN_IF_ERROR(WithContext(
         schedule.status(), absl::StrCat("mutator ", mutant.mutator, " gave an invalid trace")));
-    if (auto candidate = Lower(*schedule)) pool_.Add(*std::move(candidate), /*from_user=*/true);
+    if (auto candidate = Lower(schedule->trace()))
+      pool_.Add(*std::move(candidate), /*from_user=*/true);
     return absl::OkStatus();
   }
 
@@ -185,11 +161,11 @@ class Evolution final : public Proposer {
     if (!model_.trained()) return absl::OkStatus();
     for (size_t generation = 1; generation <= kGenerations; ++generation) {
       KDYNO_RETURN_IF_ERROR(pool_.Rank(model_, random_));
-      const size_t promising = std::min(pool_.size(), kElite);
+      const size_t promising = std::min(pool_.size(), kPromising);
       while (effort.Look(1.0 * generation / kGenerations)) {
         const int64_t source = random_.Below(4);
         source == 0                    ? AddDraw()
-        : source == 1 && promising > 0 ? AddMutant(pool_[Early(promising)])
+        : source == 1 && promising > 0 ? AddMutant(pool_[EarlyPosition(promising, random_)])
                                        : AddMutant(Parent());
       }
     }
@@ -219,11 +195,17 @@ class Evolution final : public Proposer {
       std::optional<Candidate> drawn = Draw();
       if (drawn && pool_.Claim(*drawn)) chosen.push_back(*std::move(drawn));
     }
-    const size_t count = order.count - chosen.size();
-    Fill(count, order.stop);
-    KDYNO_RETURN_IF_ERROR(pool_.Rank(model_, random_));
-    const size_t from_users = std::ceil(breeder_.users_share() * count);
-    std::ranges::move(pool_.Take(count, from_users, random_), std::back_inserter(chosen));
+    for (bool has_more = true; has_more && chosen.size() < order.count;) {
+      const size_t count = order.count - chosen.size();
+      Fill(count, order.stop);
+      has_more = pool_.size() >= count;
+      KDYNO_RETURN_IF_ERROR(pool_.Rank(model_, random_));
+      const size_t from_users = std::ceil(breeder_.users_share() * count);
+      for (Candidate& candidate : pool_.Take(count, from_users, random_)) {
+        if (Schedule::Replay(computation(), candidate.trace).ok())
+          chosen.push_back(std::move(candidate));
+      }
+    }
     return absl::OkStatus();
   }
 
@@ -236,9 +218,8 @@ class Evolution final : public Proposer {
   std::optional<Candidate> default_;
   std::optional<Memories> memories_;
   std::deque<Candidate> starts_;
-  std::vector<std::pair<double, Trace>> elite_;  // With their times, the fastest first.
-  std::deque<Trace> leaders_;                    // Of the latest batches.
-  std::unordered_set<size_t> guessed_;           // Hashes of this round's traces.
+  Elite elite_;
+  std::unordered_set<size_t> guessed_;  // Hashes of this round's traces.
 };
 
 }  // namespace

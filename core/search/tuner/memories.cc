@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kWarmStarts = 4;
 constexpr size_t kMostOthers = 16;
 // Of the workload's own records: the fastest few, and the rest at random.
-constexpr size_t kFastest = 8;
+constexpr size_t kFastest = 16;
 constexpr size_t kMostOwn = 512;
 
 }  // namespace
@@ -21,6 +21,7 @@ Memories::Memories(Outset& outset, Random& random) {
     return record.seconds > 0 ? 1 / record.seconds : 0;
   });
   for (size_t i = 0; i < std::min(own.size(), kMostOwn); ++i) {
+    if (i < kFastest) fastest_.push_back(own[i]);
     if (i >= kFastest) std::swap(own[i], own[i + random.Below(own.size() - i)]);
     untaught_.push_back(std::move(own[i]));
   }
@@ -39,11 +40,11 @@ Memories::Memories(Outset& outset, Random& random) {
   }
 }
 
-std::vector<Schedule> Memories::WarmStarts(const Computation& computation) const {
-  std::vector<Schedule> starts;
+std::vector<Trace> Memories::WarmStarts(const Computation& computation) const {
+  std::vector<Trace> starts;
   for (const Trace& trace : nearest_) {
     if (starts.size() == kWarmStarts) break;
-    if (auto schedule = CarryOver(trace, computation)) starts.push_back(*std::move(schedule));
+    if (auto start = CarryOver(trace, computation)) starts.push_back(*std::move(start));
   }
   return starts;
 }
@@ -54,9 +55,8 @@ bool Memories::Teach(CostModel& model, const Machine& machine) {
   untaught_.pop_front();
   const absl::StatusOr<Workload> workload = ParseWorkload(record.spelling, record.definition);
   if (!workload.ok()) return true;
-  const absl::StatusOr<Schedule> schedule = Schedule::Replay(workload->computation, record.trace);
-  if (!schedule.ok()) return true;
-  if (const auto candidate = Candidate::Of(*schedule, workload->computation, machine)) {
+
+  if (const auto candidate = Candidate::Of(record.trace, workload->computation, machine)) {
     model.Add(KeyOf(*workload), candidate->features, record.seconds);
   }
   return true;

@@ -16,13 +16,17 @@ class Memories {
   // Takes the outset's records, and puts the most telling first.
   Memories(Outset& outset, Random& random);
 
+  // Of the workload's own.
+  const std::vector<Recalled>& fastest() const { return fastest_; }
+
   // The best traces of the nearest other shapes, where they can be carried over.
-  std::vector<Schedule> WarmStarts(const Computation& computation) const;
+  std::vector<Trace> WarmStarts(const Computation& computation) const;
 
   // Teaches the model one more record. False if none is left.
   bool Teach(CostModel& model, const Machine& machine);
 
  private:
+  std::vector<Recalled> fastest_;
   std::vector<Trace> nearest_;
   std::deque<Recalled> untaught_;
 };

@@ -57,7 +57,7 @@ class Proposer {
   virtual ~Proposer() = default;
 
   // Takes the results of one batch.
-  virtual void Learn(std::vector<Measured> batch) = 0;
+  virtual void Learn(const std::vector<Measured>& batch) = 0;
 
   // Programs that were never measured or proposed. Fewer than ordered if it was stopped, or if it
   // can find no more.

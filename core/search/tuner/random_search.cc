@@ -15,7 +15,7 @@ class RandomSearch final : public Proposer {
         random_(outset.seed),
         taken_(std::move(outset.measured)) {}
 
-  void Learn(std::vector<Measured>) override {}
+  void Learn(const std::vector<Measured>&) override {}
 
   absl::StatusOr<std::vector<Candidate>> Propose(const Order& order) override {
     absl::StatusOr<std::vector<Candidate>> drawn = std::vector<Candidate>();
@@ -32,7 +32,7 @@ class RandomSearch final : public Proposer {
            !order.stop.stop_requested()) {
       KDYNO_ASSIGN_OR_RETURN(const Schedule schedule,
                              SampleSchedule(computation, context_.target, random_.Bits()));
-      std::optional<Candidate> candidate = Candidate::Of(schedule, computation, machine_);
+      std::optional<Candidate> candidate = Candidate::Of(schedule.trace(), computation, machine_);
       if (!candidate || !taken_.insert(candidate->program).second) continue;
       drawn.push_back(*std::move(candidate));
       fruitless = 0;

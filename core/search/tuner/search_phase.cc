@@ -62,8 +62,8 @@ class SearchPhase {
     if (!grant || (time_is_up_ && !IsOwed(session_.ledger(grant->task).progress()))) return;
     proposal_.emplace(*grant);
     proposal_->candidates = searcher_.Start([this, grant, lessons = std::exchange(lessons_, {}),
-                                             stop = proposal_->stop.get_token()]() mutable {
-      for (auto& [task, batch] : lessons) proposers_[task]->Learn(std::move(batch));
+                                             stop = proposal_->stop.get_token()] {
+      for (const auto& [task, batch] : lessons) proposers_[task]->Learn(batch);
       const auto compute = [&](absl::FunctionRef<void()> work) { builder_.Compute(work, stop); };
       return proposers_[grant->task]->Propose({grant->count, grant->search_seconds, compute, stop});
     });
