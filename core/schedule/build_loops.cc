@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "core/base/status_macros.h"
 #include "core/schedule/intrinsic_match.h"
 #include "core/schedule/legality.h"
@@ -69,6 +70,14 @@ std::vector<Level> WithoutIntrinsic(Levels levels) {
   }
   if (!plain.back().reduces) plain.back().attr.iter_type = IterType::kVectorized;
   return plain;
+}
+
+// Those of a nest's guards that keep it from going past the end of its tensor.
+Conditions TensorEnds(const StagePlan& stage, const Nest& nest) {
+  Conditions ends;
+  for (const Var& axis : stage.stage.axes)
+    ends.push_back(axis.extent - 1 - nest.axes.at(axis.name));
+  return ends;
 }
 
 class LoopBuilder {
@@ -180,7 +189,7 @@ class LoopBuilder {
       KDYNO_ASSIGN_OR_RETURN(Block block, FirstValues(inner, guards, reducer, store));
       guards.insert(guards.end(), nest.term_guards.begin(), nest.term_guards.end());
       const auto add_terms = [&](const Conditions& rest) {
-        return AddTerms(Levels(all).subspan(plain), rest, reducer, store);
+        return AddTerms(Levels(all).subspan(plain), rest, TensorEnds(stage, nest), reducer, store);
       };
       KDYNO_ASSIGN_OR_RETURN(Block terms, Loops(inner, plain - outer, guards, add_terms));
       Append(std::move(terms), block);
@@ -201,8 +210,8 @@ class LoopBuilder {
   }
 
   // `tile` is a tensorized loop and those inside it, or empty. `store` holds one term.
-  absl::StatusOr<Block> AddTerms(Levels tile, const Conditions& guards, Reducer reducer,
-                                 const Store& store) {
+  absl::StatusOr<Block> AddTerms(Levels tile, const Conditions& guards, const Conditions& ends,
+                                 Reducer reducer, const Store& store) {
     const Expr so_far(store.value.dtype(), store.element);
     KDYNO_ASSIGN_OR_RETURN(Block loops,
                            AllLoops(WithoutIntrinsic(tile), guards,
@@ -220,11 +229,33 @@ class LoopBuilder {
       return WithContext(call.status(), absl::StrCat(name, " does not match ", tile[0].var.name));
     }
     Conditions whole_tile;
+    const bool may_overhang = HasRoomForAllLanes(sum);
     for (const Index& guard : guards) {
+      if (may_overhang && absl::c_contains(ends, guard)) continue;
       const Index moving = PartMovedBy(tile, guard);
       whole_tile.push_back(guard - moving + moving.min());
     }
     return When(whole_tile, {*std::move(call)}, std::move(loops));
+  }
+
+  // Whether lanes beyond the tensor's end stay within their own rows of each buffer. An intrinsic
+  // may then compute them too, from whatever is there, since nothing reads the results.
+  bool HasRoomForAllLanes(const InnerSum& sum) const {
+    const auto is_lane = [&](const Var& var) {
+      return std::ranges::find(sum.loops, var.name, &Var::name) != sum.loops.end();
+    };
+    std::vector<const Expr::Read*> operands = ReadsOf(sum.term);
+    operands.push_back(&sum.element);
+    for (const Expr::Read* operand : operands) {
+      const std::vector<int64_t>& shape = buffers_.at(operand->tensor).shape;
+      for (size_t i = 0; i < shape.size(); ++i) {
+        const Index& subscript = operand->subscripts[i];
+        if (subscript.Uses(is_lane) && (subscript.min() < 0 || subscript.max() >= shape[i])) {
+          return false;
+        }
+      }
+    }
+    return true;
   }
 
   const Plan& plan_;
