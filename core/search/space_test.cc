@@ -35,14 +35,15 @@ TEST(SpaceTest, EveryOpIsVectorizedAndSharedAmongThreads) {
 }
 
 TEST(SpaceTest, AMatmulFillsTheRegistersAndPacksItsPanel) {
-  EXPECT_THAT(DefaultLoops("matmul:m=997,n=768,k=768"),
+  EXPECT_THAT(DefaultLoops("matmul:m=197,n=768,k=768"),
               AllOf(HasSubstr("allocate c_local: f32[6, 16]"), HasSubstr("allocate b_cache"),
                     Not(HasSubstr("if "))));
 }
 
 TEST(SpaceTest, WithFewRowsTheFirstTilePacksThePanel) {
-  EXPECT_THAT(DefaultLoops("matmul:m=48,n=768,k=768"),
-              AllOf(HasSubstr("allocate b_cache"), HasSubstr("if c.i0 "), HasSubstr("prefetch")));
+  EXPECT_THAT(
+      DefaultLoops("matmul:m=48,n=768,k=768", "llvm -mcpu=znver4"),
+      AllOf(HasSubstr("allocate b_cache"), HasSubstr("if c.i0 < 1"), HasSubstr("prefetch")));
 }
 
 TEST(SpaceTest, OnlyAStencilsBordersTestForThem) {
@@ -57,7 +58,8 @@ TEST(SpaceTest, EveryDrawOfAnIntegerProductIsTensorized) {
       ParseWorkload("matmul:m=128,n=768,k=768,dtype=i8").value().computation;
   for (uint64_t seed = 0; seed < 20; ++seed) {
     const Target target = *Target::Parse("llvm -mcpu=znver4");
-    EXPECT_THAT(ToString(SampleSchedule(computation, target, seed)->trace()), HasSubstr("tensorize"));
+    EXPECT_THAT(ToString(SampleSchedule(computation, target, seed)->trace()),
+                HasSubstr("tensorize"));
   }
 }
 

@@ -9,7 +9,6 @@ namespace {
 constexpr double kLeastParallelOperations = 30'000;
 // Enough that a slow thread does not hold up the rest.
 constexpr int64_t kTasksPerThread = 8;
-constexpr int64_t kLongestUnroll = 8;
 
 }  // namespace
 

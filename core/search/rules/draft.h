@@ -13,6 +13,9 @@
 
 namespace kdyno {
 
+// Of a sum's last axis.
+inline constexpr int64_t kLongestUnroll = 8;
+
 template <typename... Lists>
 std::vector<Loop> Join(const Lists&... lists) {
   std::vector<Loop> all;

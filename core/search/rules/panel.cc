@@ -54,7 +54,7 @@ PackedPanel PackPanel(Draft& draft, const Stage& reduction, const TileShape& sha
 
 void FetchRowsAhead(Draft& draft, const Loop& loop, const std::string& tensor) {
   if (!draft.Choose({{true, 5}, {false, 1}})) return;
-  draft.schedule.Prefetch(loop, tensor, draft.Sample({{8, 5}, {16, 4}, {4, 3}, {24, 1}, {2, 1}}));
+  draft.schedule.Prefetch(loop, tensor, draft.Sample({{8, 5}, {16, 4}, {4, 3}, {32, 1}, {2, 1}}));
 }
 
 }  // namespace kdyno

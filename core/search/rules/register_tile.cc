@@ -11,25 +11,12 @@
 
 #include "core/search/rules/access.h"
 #include "core/search/rules/panel.h"
+#include "core/search/rules/panel_plan.h"
 #include "core/search/rules/rules.h"
 #include "core/search/rules/tile_shape.h"
 
 namespace kdyno {
 namespace {
-
-constexpr double kLeastReuseToPack = 16;
-constexpr double kReuseThatHidesPacking = 256;
-// Rows of a panel that are read side by side when it is used only once.
-constexpr int64_t kStreams = 8;
-
-// A short last axis of a sum is unrolled whole.
-constexpr int64_t kLongestUnroll = 8;
-
-enum Packing : uint8_t {
-  kUnpacked,
-  kAhead,        // Before any tile reads it, in the order that suits memory.
-  kInFirstTile,  // While the first tile of rows reads it, which hides the wait for memory.
-};
 
 // The reduction whose results `stage` alone finishes, one by one.
 std::optional<Stage> ReductionBefore(const Draft& draft, const Stage& stage) {
@@ -62,8 +49,8 @@ class Tiler {
   // `host` is the reduction, or the stage that finishes it.
   bool Run(const Stage& host) {
     width_ = draft_.Sample(shape_.Widths(draft_.machine()));
-    packing_ = ChoosePacking();
-    const std::optional<int64_t> terms_per_block = ChooseTermsPerBlock();
+    plan_ = PanelPlan::Choose(draft_, reduction_, shape_, draft_.ValueOf(width_));
+    const std::optional<int64_t> terms_per_block = plan_.terms_per_block;
     // Blocks of terms add into memory, and what follows must wait for the last.
     if (terms_per_block && host.name != reduction_.name) return false;
 
@@ -81,19 +68,10 @@ class Tiler {
     const Locations locations = ArrangeHost(host, term_blocks);
     s_.ComputeAt(tile, locations.tile);
     if (!s_.status().ok()) return false;
-    const PackedPanel copy = packing_ == kUnpacked ? PackedPanel()
-                                                   : PackPanel(draft_, reduction_, shape_, tile,
-                                                               width_, locations.panel);
+    PackedPanel copy;
+    if (packs()) copy = PackPanel(draft_, reduction_, shape_, tile, width_, locations.panel);
     if (!s_.status().ok()) return false;
-    const TermLoops terms = ArrangeTile(tile);
-    // Threads that take rows share one copy, which must be whole before they start.
-    if (packing_ == kInFirstTile && locations.panel != "root") {
-      s_.StoreAt(copy.stage, locations.panel);
-      s_.ComputeAt(copy.stage, terms.steps);
-      if (!copy.terms.empty()) FetchRowsAhead(draft_, copy.terms, copy.source);
-    } else if (packing_ == kUnpacked && shape_.panel && !UnrollsAllTerms()) {
-      FetchPanel(locations.tile, terms.in_step);
-    }
+    HideTheWait(copy, locations, ArrangeTile(tile));
     draft_.finished.insert(reduction_.name);
     return true;
   }
@@ -111,50 +89,7 @@ class Tiler {
   };
 
   const Var& column() const { return reduction_.axes[shape_.column_axis]; }
-
-  // Of the panel under one tile's columns, for all terms.
-  double PanelBytes() const {
-    return Iterations(terms_) * draft_.ValueOf(width_) * InfoOf(PackedDtype(shape_)).size;
-  }
-
-  bool PanelIsSmall() const {
-    return PanelBytes() * shape_.columns / draft_.ValueOf(width_) <= draft_.machine().caches.l1;
-  }
-
-  // A block of the panel shares the second-level cache with the rows that stream past it.
-  double BlockBytes() const { return draft_.machine().caches.l2 / 2.0; }
-
-  bool UnrollsAllTerms() const { return Iterations(terms_) <= shape_.MostUnrolledTerms(); }
-
-  // Whether each element of the panel is used so little that memory sets the speed.
-  bool Streams() const { return shape_.panel_reuse < kLeastReuseToPack; }
-
-  Packing ChoosePacking() {
-    if (!shape_.panel) return kUnpacked;
-    if (!shape_.panel->FollowsMemory(column())) return kAhead;
-    if (UnrollsAllTerms()) return shape_.dot ? kAhead : kUnpacked;
-    Draft::Choices choices = {{kAhead, shape_.panel_reuse >= kReuseThatHidesPacking ? 5 : 2},
-                              {kInFirstTile, 4}};
-    if (!shape_.dot) {
-      if (shape_.panel_reuse < kLeastReuseToPack / 4) return kUnpacked;
-      choices.push_back({kUnpacked, Streams() || PanelIsSmall() ? 12 : 3});
-    }
-    return static_cast<Packing>(draft_.Choose(choices));
-  }
-
-  std::optional<int64_t> ChooseTermsPerBlock() {
-    if (!shape_.panel || shape_.dot) return std::nullopt;
-    if (packing_ == kUnpacked && Streams()) {
-      const bool large = terms_.size() == 1 && PanelBytes() > draft_.machine().caches.l1 / 8.0;
-      if (!large || !draft_.Choose({{true, 7}, {false, 1}})) return std::nullopt;
-      return shape_.panel_reuse > 2 ? 2 * kStreams : kStreams;
-    }
-    // A block should hold a tile's columns or two, or the rows are read too often.
-    const double blocks = 2 * PanelBytes() / BlockBytes();
-    const bool overflows = blocks > 1;
-    if (blocks < 0.25 || !draft_.Choose({{overflows, 3}, {!overflows, 1}})) return std::nullopt;
-    return std::max<int64_t>(1, terms_[0].extent / std::max(2.0, 2 * blocks));
-  }
+  bool packs() const { return plan_.packing != PanelPlan::kUnpacked; }
 
   Locations ArrangeHost(const Stage& host, const std::vector<Loop>& term_blocks) {
     std::vector<Loop> batches;  // The panel changes with these.
@@ -181,8 +116,7 @@ class Tiler {
     for (const Loop& batch : batches) batch_count *= s_.ExtentOf(batch);
     const bool by_columns = threads_ == 1 || rows.empty() || batch_count * tiles >= 4 * threads_ ||
                             !term_blocks.empty();
-    const bool reuses_panel = packing_ != kUnpacked || (shape_.panel && !Streams());
-    int64_t best = reuses_panel ? BlockBytes() / (PanelBytes() * block_share_) : tiles;
+    int64_t best = plan_.tiles_per_block ? *plan_.tiles_per_block / block_share_ : tiles;
     if (threads_ > 1 && by_columns) {
       const int64_t wanted = DivideUp(threads_, batch_count);
       best =
@@ -211,7 +145,7 @@ class Tiler {
       const Dtype dtype = access.tensor.dtype;
       const bool half = dtype == Dtype::kF16 || dtype == Dtype::kBf16;
       if (access.Uses(column()) || !s_.status().ok() ||
-          !(shape_.dot ? dtype != shape_.dot->rows : half && packing_ != kUnpacked)) {
+          !(shape_.dot ? dtype != shape_.dot->rows : half && packs())) {
         continue;
       }
       const std::string copy =
@@ -220,12 +154,23 @@ class Tiler {
     }
   }
 
-  void FetchPanel(const Loop& column_tiles, const Loop& terms) {
-    if (PanelIsSmall()) return;
-    const Tensor& panel = shape_.panel->tensor;
-    if (!Streams() || block_share_ == 1) return FetchRowsAhead(draft_, terms, panel.name);
-    if (draft_.Choose({{true, 1}, {false, 2}})) {
-      s_.Prefetch(column_tiles, panel.name, draft_.Sample({{2, 2}, {1, 1}, {4, 2}, {8, 1}}));
+  // Moves the packing into the first tile, and prefetches, as far as the plan says.
+  void HideTheWait(const PackedPanel& copy, const Locations& locations, const TermLoops& terms) {
+    if (packs()) {
+      if (locations.panel == "root") return;  // Threads share it, so it must be whole.
+      if (plan_.packing == PanelPlan::kInFirstTile) {
+        s_.StoreAt(copy.stage, locations.panel);
+        s_.ComputeAt(copy.stage, terms.steps);
+      }
+    }
+    if (!plan_.worth_prefetching) return;
+    if (packs()) {
+      if (!copy.terms.empty()) FetchRowsAhead(draft_, copy.terms, copy.source);
+    } else if (!plan_.streams || !plan_.terms_per_block) {
+      FetchRowsAhead(draft_, terms.in_step, shape_.panel->tensor.name);
+    } else if (draft_.Choose({{true, 1}, {false, 2}})) {
+      s_.Prefetch(locations.tile, shape_.panel->tensor.name,
+                  draft_.Sample({{2, 2}, {1, 1}, {4, 2}, {8, 1}}));
     }
   }
 
@@ -256,7 +201,7 @@ class Tiler {
       vector = {lane, in_step};
     }
     TermLoops last;
-    if (UnrollsAllTerms()) {
+    if (shape_.UnrollsAllTerms()) {
       unrolled = Join(std::exchange(terms, {}), unrolled);
     } else {
       const int64_t extent = s_.ExtentOf(terms.back());
@@ -282,7 +227,7 @@ class Tiler {
   const int64_t threads_;
 
   Sampled width_ = {};
-  Packing packing_ = kUnpacked;
+  PanelPlan plan_;
   double block_share_ = 1;  // Of the terms, in one block.
 };
 

@@ -48,9 +48,9 @@ int64_t MostRows(const TileShape& shape, const Machine& machine, int64_t width) 
   const int64_t vectors =
       DivideUp(width * (shape.dot ? 4 : machine.vector_bytes / shape.lanes), machine.vector_bytes);
   const bool fused = shape.dot ? shape.dot->panel == Dtype::kU8 : machine.fma;
-  const int64_t scratch = fused ? 1 : 2;
+  const int64_t scratch = fused ? 1 : shape.dot ? 3 : 2;
   int64_t fitting = (machine.vector_registers - scratch - vectors) / vectors;
-  if (shape.stencil && shape.terms <= shape.MostUnrolledTerms()) {
+  if (shape.stencil && shape.UnrollsAllTerms()) {
     fitting = std::min<int64_t>(fitting, kMostStencilProducts / shape.terms / vectors);
   }
   return std::clamp<int64_t>(fitting, 1, std::min(kMostRows, shape.rows));

@@ -29,8 +29,7 @@ struct TileShape {
   Draft::Choices Widths(const Machine& machine) const;
   Draft::Choices Heights(const Machine& machine, int64_t width) const;
 
-  // With no more terms than this, a tile's whole sum is unrolled.
-  double MostUnrolledTerms() const { return stencil ? kMostStencilTaps : 9; }
+  bool UnrollsAllTerms() const { return terms <= (stencil ? kMostStencilTaps : 9); }
 
   size_t column_axis;  // Vectors lie along it.
   std::optional<size_t> row_axis;

@@ -49,7 +49,8 @@ bool ReduceInLanes(Draft& draft, const std::string& name) {
 
   // Several vectors hide the latency of an addition. They are then folded into one, and that in
   // halves.
-  const Sampled width = draft.Sample({{4 * lanes, 4}, {std::min(8 * lanes, kMostLanes), 2}, {2 * lanes, 3}});
+  const Sampled width =
+      draft.Sample({{4 * lanes, 4}, {std::min(8 * lanes, kMostLanes), 2}, {2 * lanes, 3}});
   Loop lane = s.Split(LoopOf(stage, terms.back()), width)[1];
   std::vector<std::string> partials = {FactorIntoLanes(s, lane)};
   for (int64_t kept = lanes; kept == lanes || kept >= kNarrowestFold; kept /= 2) {
