@@ -11,7 +11,7 @@ core/op core/schedule core/target core/runner
 core/schedule core/codegen core/search
 core/codegen core/search
 server worker client compiler
-worker server client compiler
+worker server client compiler core/schedule core/codegen core/search
 client server worker compiler
 compiler server worker client"
 

@@ -16,17 +16,20 @@ def first_screen_commands():
     return "".join(blocks).replace("\\\n", "").splitlines()
 
 
-def test_the_readmes_first_commands_print_a_table_of_measured_kernels(embedded):
+def test_the_readmes_first_commands_measure_and_tune(embedded):
     # The other command is the one that runs this test.
     commands = [line for line in first_screen_commands() if not line.startswith("./dev test")]
+    for name in ("kdyno", "examples"):
+        (embedded.folder / name).symlink_to(ROOT / name)
     output = subprocess.check_output(
         ["bash", "-ec", "\n".join(commands)],
-        cwd=ROOT,
+        cwd=embedded.folder,
         env={**embedded.env, "KDYNO_NO_BUILD": "1"},
         text=True,
     )
     for name in ("naive.c", "reordered.c", "blocked.c"):
         assert re.search(rf"{name} .*\d ?[nuµm]?s\b", output), output
+    assert (embedded.folder / "out/libkernel.so").exists()
 
 
 def test_the_sweep_that_blocked_c_suggests(farm):
