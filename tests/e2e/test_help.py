@@ -5,6 +5,7 @@ import json
 import pytest
 
 COMMANDS = "run compare build emit wait cancel jobs serve worker workers target targets".split()
+COMMANDS += ["tune", "best", "records"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -14,6 +15,12 @@ def test_every_command_is_listed_and_explains_the_common_flags(embedded, command
     assert outcome.code == 0
     assert "--json" in outcome.stdout
     assert "--data" in outcome.stdout
+
+
+@pytest.mark.parametrize("command", ["tune", "best", "records export", "records import", "wait"])
+def test_the_help_for_tuning_has_examples(embedded, command):
+    examples = embedded.plain(*command.split(), "--help").stdout.partition("Example")[2]
+    assert f"  kdyno {command} " in examples
 
 
 def test_target_reads_every_spelling_and_its_own_output(embedded):
