@@ -11,9 +11,17 @@ from typing import Any, TypeVar
 import grpc
 
 from kdyno._artifacts import Artifacts, send_missing
-from kdyno._errors import FarmError, InputError
+from kdyno._errors import FarmError, InputError, NoRecordError
 from kdyno._program import Program
-from kdyno.v1 import artifact_pb2_grpc, input_pb2, runner_pb2, runner_pb2_grpc
+from kdyno.v1 import (
+    artifact_pb2_grpc,
+    input_pb2,
+    runner_pb2,
+    runner_pb2_grpc,
+    tune_pb2,
+    tune_pb2_grpc,
+    tuning_pb2,
+)
 
 log = logging.getLogger("kdyno")
 
@@ -39,6 +47,7 @@ _REATTACH_S = 2.0
 _RETRY_PAUSE_S = 0.05
 # Somebody who cancels is usually waiting to leave.
 _CANCEL_PATIENCE_S = 5.0
+_WIND_DOWN_S = 30.0
 
 
 class Connection:
@@ -112,6 +121,38 @@ class Connection:
             except (grpc.RpcError, ValueError) as error:
                 self._recover(error, time.monotonic() + self._patience_s)
 
+    def cancel_tuning(self, id: str) -> tune_pb2.Tuning:
+        request = tune_pb2.CancelTuningRequest(id=id)
+        response: tune_pb2.CancelTuningResponse = self._call(
+            lambda: self.tuner.CancelTuning(request, timeout=_WIND_DOWN_S), _CANCEL_PATIENCE_S
+        )
+        return response.tuning
+
+    def best(self, request: tune_pb2.GetBestRequest) -> tuning_pb2.Record:
+        def attempt() -> tune_pb2.GetBestResponse:
+            try:
+                response: tune_pb2.GetBestResponse = self.tuner.GetBest(request)
+            except grpc.RpcError as error:
+                if error.code() == grpc.StatusCode.NOT_FOUND:
+                    raise NoRecordError(error.details()) from None
+                raise
+            return response
+
+        return self._call(attempt).record
+
+    def records(self, request: tune_pb2.ExportRecordsRequest) -> list[tuning_pb2.Record]:
+        return self._call(
+            lambda: [one for some in self.tuner.ExportRecords(request) for one in some.records]
+        )
+
+    def persist(self, attempt: Callable[[], None]) -> None:
+        """Repeats a long call until it returns, with the whole patience for each outage."""
+        while True:
+            try:
+                return attempt()
+            except (grpc.RpcError, ValueError) as error:
+                self._recover(error, time.monotonic() + self._patience_s)
+
     def await_coordinator(self) -> None:
         self.workers(None)
 
@@ -130,6 +171,7 @@ class Connection:
         proxy = ("grpc.enable_http_proxy", int(not address.startswith(_LOCAL_PREFIXES)))
         self._channel = grpc.insecure_channel(address, [*_CHANNEL_OPTIONS, proxy])
         self._runner = runner_pb2_grpc.RunnerServiceStub(self._channel)
+        self.tuner = tune_pb2_grpc.TuneServiceStub(self._channel)
         self._artifacts = artifact_pb2_grpc.ArtifactServiceStub(self._channel)
         try:
             self._attach(_FIRST_ANSWER_S, wait_for_ready=False)
@@ -195,8 +237,8 @@ class Connection:
                 self._in_outage = False
                 return
         raise FarmError(
-            f"lost the coordinator at {self.address}. It keeps its futures: once it is back, "
-            f"pass their ids to Farm.futures or `kdyno wait` ({error.details()})"
+            f"lost the coordinator at {self.address}. It keeps its work: once it is back, pass "
+            f"the ids to Farm.futures, Farm.tuning or `kdyno wait` ({error.details()})"
         ) from None
 
     def _reattach(self) -> bool:

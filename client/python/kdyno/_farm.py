@@ -16,6 +16,7 @@ from kdyno._inputs import Input
 from kdyno._program import Program
 from kdyno._results import Comparison, Worker, read_comparison, read_worker
 from kdyno._schedule import Schedule
+from kdyno._tune import Tuner
 from kdyno.v1 import runner_pb2
 
 _RESTART_PATIENCE_S = 60.0
@@ -30,7 +31,7 @@ def connect(address: str | None = None, data: str | os.PathLike[str] | None = No
     return Farm(Connection(address, program, _RESTART_PATIENCE_S), program)
 
 
-class Farm:
+class Farm(Tuner):
     """A coordinator and its workers. `connect` makes one. Thread-safe.
 
     Leaving a `with` block waits for the unfinished futures. Leaving it by an exception, as on
@@ -38,8 +39,7 @@ class Farm:
     """
 
     def __init__(self, connection: Connection, program: Program) -> None:
-        self._connection = connection
-        self._program = program
+        super().__init__(connection, program)
         self._lock = threading.Lock()
         # With whether each was queued here. Its watching thread holds one that is unfinished.
         self._awaited = weakref.WeakKeyDictionary[Future, bool]()

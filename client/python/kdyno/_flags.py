@@ -1,5 +1,6 @@
 """An Input, as the arguments of `kdyno build`."""
 
+import contextlib
 import os
 import re
 import tempfile
@@ -40,7 +41,7 @@ class Speller:
     """
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._sources: dict[Source, str] = {}
         self._arrays: dict[int, str] = {}
 
@@ -48,7 +49,7 @@ class Speller:
         if not isinstance(kernel, Source):
             return os.fspath(kernel)
         if kernel not in self._sources:
-            path = Path(tempfile.mkdtemp(dir=self._folder), Path(kernel.name).name)
+            path = Path(tempfile.mkdtemp(dir=self.folder), Path(kernel.name).name)
             path.write_text(kernel.text, encoding="utf-8")
             self._sources[kernel] = str(path)
         return self._sources[kernel]
@@ -63,7 +64,7 @@ class Speller:
 
     def unspell(self, text: str) -> str:
         """Takes the folders of sources out of a name or a message."""
-        return re.sub(re.escape(str(self._folder)) + r"/\w+/", "", text)
+        return re.sub(re.escape(str(self.folder)) + r"/\w+/", "", text)
 
     def flags(self, one: Input) -> Iterator[str]:
         """Everything but the kernel."""
@@ -129,10 +130,21 @@ class Speller:
             array = np.asarray(tensor)
             if array.dtype.hasobject:
                 raise InputError(f"a tensor must be an array of numbers, not {tensor!r}")
-            path = self._folder / f"array{len(self._arrays)}.npy"
+            path = self.folder / f"array{len(self._arrays)}.npy"
             np.save(path, array)
             self._arrays[id(tensor)] = str(path)
         return self._arrays[id(tensor)]
+
+
+@contextlib.contextmanager
+def spelling() -> Iterator[Speller]:
+    """A Speller whose folder lasts for the block, and which an InputError does not mention."""
+    with tempfile.TemporaryDirectory(prefix="kdyno-") as scratch:
+        speller = Speller(Path(scratch))
+        try:
+            yield speller
+        except InputError as error:
+            raise InputError(speller.unspell(str(error))) from None
 
 
 def define_values(value: object) -> list[str]:

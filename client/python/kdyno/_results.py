@@ -114,7 +114,7 @@ class Worker:
 
 
 def status_name(status: int) -> str:
-    return _enum_name(result_pb2.Status, "STATUS_", status)
+    return enum_name(result_pb2.Status, "STATUS_", status)
 
 
 def read_result(future: runner_pb2.RunnerFuture) -> Result:
@@ -138,7 +138,7 @@ def read_result(future: runner_pb2.RunnerFuture) -> Result:
 def read_comparison(a: Result, b: Result, comparison: result_pb2.Comparison | None) -> Comparison:
     if comparison is None:
         return Comparison(a, b)
-    verdict = _enum_name(result_pb2.Verdict, "VERDICT_", comparison.verdict)
+    verdict = enum_name(result_pb2.Verdict, "VERDICT_", comparison.verdict)
     return _copy(Comparison, comparison, a=a, b=b, verdict=verdict)
 
 
@@ -153,7 +153,7 @@ def read_worker(worker: runner_pb2.Worker) -> Worker:
     )
 
 
-def _enum_name(enum: Any, prefix: str, number: int) -> str:
+def enum_name(enum: Any, prefix: str, number: int) -> str:
     known = number in enum.values()  # A later coordinator may know more of them.
     return (enum.Name(number).removeprefix(prefix) if known else f"{prefix}{number}").lower()
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
@@ -10,10 +9,10 @@ from typing import Literal
 from google.protobuf import json_format
 
 from kdyno._errors import InputError
-from kdyno._flags import Speller
+from kdyno._flags import spelling
 from kdyno._inputs import File, Op, Source, target_text
 from kdyno._program import Program
-from kdyno._trace import VERSION, Operand, Sampled, last_drawn, to_message
+from kdyno._trace import Operand, Sampled, Step, Trace, read_trace, trace_message
 from kdyno.v1 import trace_pb2
 
 
@@ -31,14 +30,21 @@ class Schedule:
         self._seed = seed
         self._program = Program(None)
         # As they were given. Each replay draws their decisions again, and so draws as C++ does.
-        self._steps: Sequence[trace_pb2.Step] = ()
-        self._replay = self._replayed(trace_file(trace_pb2.Trace(version=VERSION)))
+        self._steps: Sequence[Step] = ()
+        self._replay = self._replayed(trace_file(Trace(())))
 
     @classmethod
     def load(cls, op: File | Op, path: File) -> "Schedule":
         """Replays a saved trace. The op's shapes may differ from those that it was written for."""
         schedule = cls(op, name=Path(path).stem)
         schedule._adopt(os.path.abspath(path))
+        return schedule
+
+    @classmethod
+    def replay(cls, op: File | Op, trace: Trace) -> "Schedule":
+        """As `load`, of a trace in memory."""
+        schedule = cls(op)
+        schedule._adopt(trace_file(trace))
         return schedule
 
     @classmethod
@@ -119,27 +125,27 @@ class Schedule:
     ) -> list[Sampled]:
         """Sizes for `split`, one for each limit, and at most that limit."""
         self._apply("sample_tile_sizes", loop, *limits, decision=decision)
-        return last_drawn(self._replay)
+        return self._last_drawn()
 
     def sample_category(self, weights: Mapping[int, int], decision: int | None = None) -> Sampled:
         """One of the keys, with odds by its weight."""
         pairs = (number for pair in weights.items() for number in pair)
         self._apply("sample_category", *pairs, decision=_if_given(decision))
-        return last_drawn(self._replay)[0]
+        return self._last_drawn()[0]
 
     def sample_compute_location(self, stage: str, decision: str | None = None) -> Sampled:
         """A legal location for `compute_at`."""
         self._apply("sample_compute_location", stage, decision=_if_given(decision))
-        return last_drawn(self._replay)[0]
+        return self._last_drawn()[0]
 
     @property
     def op(self) -> File | Op:
         return self._op
 
     @property
-    def trace(self) -> trace_pb2.Trace:
-        """A copy of its steps, with their decisions."""
-        return trace_pb2.Trace(version=VERSION, steps=self._replay.trace.steps)
+    def trace(self) -> Trace:
+        """Its steps, with their decisions."""
+        return read_trace(self._replay.trace)
 
     @property
     def stages(self) -> list[str]:
@@ -179,27 +185,26 @@ class Schedule:
         Path(path).write_text(self.emit("trace"), encoding="utf-8")
 
     def __str__(self) -> str:
-        return self.emit("steps")
+        return str(self.trace)
 
     def __repr__(self) -> str:
         return f"<kdyno.Schedule {self.name!r} of {self._op!r}, {len(self._steps)} steps>"
 
     def _apply(
-        self, primitive: str, *operands: Operand, decision: Iterable[Operand] = ()
+        self, primitive: str, *operands: Operand, decision: Iterable[int | str] = ()
     ) -> list[str]:
-        step = trace_pb2.Step(
-            primitive=primitive,
-            operands=map(to_message, operands),
-            decision=map(to_message, decision),
-        )
-        steps = (*self._steps, step)
-        self._replay = self._replayed(trace_file(trace_pb2.Trace(version=VERSION, steps=steps)))
+        steps = (*self._steps, Step(primitive, operands, tuple(decision)))
+        self._replay = self._replayed(trace_file(Trace(steps)))
         self._steps = steps
         return [result.name for result in self._replay.results]
 
+    def _last_drawn(self) -> list[Sampled]:
+        drawn = zip(self._replay.results, self.trace.steps[-1].decision, strict=True)
+        return [Sampled(result.sampled, value) for result, value in drawn]
+
     def _adopt(self, trace: File | Source) -> None:
         self._replay = self._replayed(trace)
-        self._steps = tuple(self._replay.trace.steps)
+        self._steps = self.trace.steps
 
     def _replayed(self, trace: File | Source) -> trace_pb2.Replay:
         seed = (f"--seed={seed}" for seed in _if_given(self._seed))
@@ -207,21 +212,17 @@ class Schedule:
         return json_format.Parse(printed, trace_pb2.Replay(), ignore_unknown_fields=True)
 
     def _emit(self, trace: File | Source | None, *flags: str, target: object = None) -> bytes:
-        with tempfile.TemporaryDirectory(prefix="kdyno-") as scratch:
-            speller = Speller(Path(scratch))
+        with spelling() as speller:
             command = ["emit", *flags]
             if trace is not None:
                 command.append(f"--schedule={speller.kernel(trace)}")
             if target is not None:
                 command.append(f"--target={target_text(target)}")
-            try:
-                return self._program.run([*command, "--", speller.op(self._op)])
-            except InputError as error:
-                raise InputError(speller.unspell(str(error))) from None
+            return self._program.run([*command, "--", speller.op(self._op)])
 
 
-def trace_file(trace: trace_pb2.Trace, name: str = "schedule") -> Source:
-    return Source(json_format.MessageToJson(trace), f"{name}.json")
+def trace_file(trace: Trace, name: str = "schedule") -> Source:
+    return Source(json_format.MessageToJson(trace_message(trace)), f"{name}.json")
 
 
 def _if_given(value: int | str | None) -> list[int | str]:

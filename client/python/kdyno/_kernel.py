@@ -1,0 +1,132 @@
+"""A schedule, compiled and loaded into this process."""
+
+import ctypes
+import json
+import weakref
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from kdyno._arrays import (
+    Array,
+    TensorSpec,
+    checked_view,
+    is_dense_and_aligned,
+    overlap,
+    overlaps_itself,
+    read_spec,
+)
+from kdyno._errors import Error, InputError
+from kdyno._flags import spelling
+from kdyno._inputs import target_text
+from kdyno._program import Program
+from kdyno._schedule import Schedule, trace_file
+
+
+class Kernel:
+    """A function of NumPy arrays and DLPack tensors, which runs on this machine's CPU.
+
+    Several threads may call it at once, and it releases the GIL. An array that is dense, row-major
+    and aligned to 64 bytes is used in place, and any other goes through a copy.
+    """
+
+    def __init__(
+        self, schedule: Schedule, *, target: object = None, threads: int | None = None
+    ) -> None:
+        """The default target is this machine, and the default threads are its num-cores, or 1."""
+        flags = [] if target is None else [f"--target={target_text(target)}"]
+        flags += [] if threads is None else [f"--threads={threads}"]
+        program = Program(None)
+        with spelling() as speller:
+            trace = speller.kernel(trace_file(schedule.trace))
+            flags += f"--schedule={trace}", f"--export={speller.folder}"
+            workload = speller.op(schedule.op)
+            export = json.loads(program.run(["emit", *flags, "--json", "--", workload]))
+            tensors = json.loads(program.run(["ops", "--json", workload]))["tensors"]
+            if mismatches := export["host_mismatches"]:
+                raise InputError(
+                    f"this machine cannot run the kernel: it {' and '.join(mismatches)}. Export it "
+                    "for a machine that can, or compile its schedule for this one with "
+                    "kdyno.Kernel(schedule)"
+                )
+            self._function = _load(speller.folder / "libkernel.so", len(tensors))
+        self.workload: str = export["workload"]
+        self.target: dict[str, Any] = export["target"]
+        self.inputs = tuple(read_spec(one) for one in tensors if one["role"] == "in")
+        self.outputs = tuple(read_spec(one) for one in tensors if one["role"] == "out")
+
+    def __call__(self, *inputs: object, out: object = None) -> Any:
+        """Returns the output, or a tuple if there are several: `out`, or else new NumPy arrays."""
+        sources = _views(inputs, self.inputs, "input")
+        if out is None:
+            targets = [spec.empty() for spec in self.outputs]
+            outputs: Sequence[object] = targets
+        else:
+            outputs = out if isinstance(out, tuple | list) else (out,)
+            targets = _views(outputs, self.outputs, "output")
+            self._check_writable(sources, targets)
+
+        read = [_dense(*pair, copy=True) for pair in zip(sources, self.inputs, strict=True)]
+        written = [_dense(*pair, copy=False) for pair in zip(targets, self.outputs, strict=True)]
+        self._function(*(array.ctypes.data for array in read + written))
+        for target, result in zip(targets, written, strict=True):
+            if result is not target:
+                target[...] = result
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def __repr__(self) -> str:
+        return f"<kdyno.Kernel {self.workload} ({_listed(self.inputs)}) -> {_listed(self.outputs)}>"
+
+    def _check_writable(self, sources: list[Array], targets: list[Array]) -> None:
+        earlier = list(zip(self.inputs, sources, strict=True))
+        for spec, target in zip(self.outputs, targets, strict=True):
+            if not target.flags.writeable:
+                raise InputError(f"the output {spec.name} is read-only")
+            if overlaps_itself(target):
+                raise InputError(f"the elements of the output {spec.name} overlap one another")
+            for other, array in earlier:
+                if overlap(target, array):
+                    raise InputError(
+                        f"the output {spec.name} overlaps {other.name}: give it memory of its own"
+                    )
+            earlier.append((spec, target))
+
+
+def _load(path: Path, parameters: int) -> Callable[..., None]:
+    """The library stays loaded, and its threads live, for as long as the function does."""
+    try:
+        library = ctypes.CDLL(str(path))
+    except OSError as error:
+        raise Error(
+            f"cannot load the kernel: {error}. If that folder is mounted noexec, set TMPDIR"
+        ) from None
+    close = ctypes.CDLL(None)["dlclose"]
+    # At exit, a daemon thread may still be inside the kernel.
+    weakref.finalize(library, close, ctypes.c_void_p(library._handle)).atexit = False
+    function = library["kernel"]
+    function.argtypes = [ctypes.c_void_p] * parameters
+    function.restype = None
+    return function
+
+
+def _views(given: Sequence[object], specs: Sequence[TensorSpec], role: str) -> list[Array]:
+    if len(given) != len(specs):
+        hint = ". Outputs go in out=" if role == "input" and len(given) > len(specs) else ""
+        raise InputError(
+            f"the kernel has {len(specs)} {role}{'' if len(specs) == 1 else 's'} "
+            f"({_listed(specs)}), and was given {len(given)}{hint}"
+        )
+    return [checked_view(one, spec) for one, spec in zip(given, specs, strict=True)]
+
+
+def _dense(array: Array, spec: TensorSpec, *, copy: bool) -> Array:
+    if is_dense_and_aligned(array):
+        return array
+    dense = spec.empty()
+    if copy:
+        dense[...] = array
+    return dense
+
+
+def _listed(specs: Sequence[TensorSpec]) -> str:
+    return ", ".join(map(str, specs))
