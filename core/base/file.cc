@@ -19,6 +19,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// A pipe or a device tells no size, and may have no end.
+constexpr size_t kMostUnsizedBytes = size_t{256} << 20;
+
 absl::Status Cannot(std::string_view action, const fs::path& path, int error = errno) {
   return absl::ErrnoToStatus(error, absl::StrCat("cannot ", action, " ", path.native()));
 }
@@ -29,12 +32,15 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path) {
   const UniqueFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!fd.valid()) return Cannot("read", path);
   std::string contents;
-  if (struct stat info; fstat(fd.get(), &info) == 0) contents.reserve(info.st_size);
+  size_t size = 0;
+  if (struct stat info; fstat(fd.get(), &info) == 0) size = info.st_size;
+  contents.reserve(size);
   char buffer[1 << 16];
   while (true) {
     const ssize_t count = TEMP_FAILURE_RETRY(read(fd.get(), buffer, sizeof buffer));
     if (count < 0) return Cannot("read", path);
     if (count == 0) return contents;
+    if (contents.size() + count > size + kMostUnsizedBytes) return Cannot("read", path, EFBIG);
     contents.append(buffer, count);
   }
 }

@@ -18,5 +18,9 @@ TEST(File, IsReplacedWholeAndGoesWithItsTempFolder) {
   EXPECT_THAT(ReadFile(path), FailsWith(path.string()));
 }
 
+TEST(File, OneWithNoEndIsRefused) {
+  EXPECT_THAT(ReadFile("/dev/zero"), FailsWith("cannot read /dev/zero: File too large"));
+}
+
 }  // namespace
 }  // namespace kdyno

@@ -1,5 +1,6 @@
 #include "core/op/expr.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/functional/overload.h"
@@ -10,11 +11,16 @@
 namespace kdyno {
 namespace {
 
-std::vector<Expr> ChildrenOf(const Expr& expr) {
-  if (const auto* apply = expr.As<Expr::Apply>()) return apply->operands;
-  if (const auto* call = expr.As<Expr::Call>()) return call->arguments;
-  if (const auto* guarded = expr.As<Expr::Guarded>()) return {guarded->inside, guarded->outside};
-  return {};
+template <typename Visit>
+void ForEachChild(const Expr& expr, Visit visit) {
+  if (const auto* apply = expr.As<Expr::Apply>()) {
+    std::ranges::for_each(apply->operands, visit);
+  } else if (const auto* call = expr.As<Expr::Call>()) {
+    std::ranges::for_each(call->arguments, visit);
+  } else if (const auto* guarded = expr.As<Expr::Guarded>()) {
+    visit(guarded->inside);
+    visit(guarded->outside);
+  }
 }
 
 // Null for a primitive that is written as a function.
@@ -107,12 +113,12 @@ Expr Guard(const Conditions& conditions, const Expr& inside, const Expr& outside
 
 void Walk(const Expr& expr, absl::FunctionRef<void(const Expr&)> visit) {
   visit(expr);
-  for (const Expr& child : ChildrenOf(expr)) Walk(child, visit);
+  ForEachChild(expr, [&](const Expr& child) { Walk(child, visit); });
 }
 
 Expr Rewrite(const Expr& expr, absl::FunctionRef<Expr(const Expr&)> rewrite) {
-  std::vector<Expr> children = ChildrenOf(expr);
-  for (Expr& child : children) child = Rewrite(child, rewrite);
+  std::vector<Expr> children;
+  ForEachChild(expr, [&](const Expr& child) { children.push_back(Rewrite(child, rewrite)); });
   if (const auto* apply = expr.As<Expr::Apply>()) {
     return rewrite({expr.dtype(), Expr::Apply{apply->primitive, std::move(children)}});
   }

@@ -33,6 +33,12 @@ absl::Status DeclareLet(const Binding& let, Scope& scope) {
   if (!let.value) return scope.source.Error(let.name, "give it a value: let ", let.name, " = ...");
   if (IsIndex(*let.value, scope)) {
     KDYNO_ASSIGN_OR_RETURN(const Index size, IndexOf(*let.value, scope));
+    const Syntax& value = *let.value;
+    if (size.constant() == 0 && value.text == "/" &&
+        value.operands[0].kind == Syntax::Kind::kInteger) {
+      return scope.source.Error(value.text, "integers round down here, which makes ", let.name,
+                                " 0: for a fraction, write ", value.operands[0].text, ".0");
+    }
     return scope.Declare(let.name, size.constant());
   }
   KDYNO_ASSIGN_OR_RETURN(const Value value, ValueOf(*let.value, scope));

@@ -159,6 +159,7 @@ TEST(Notation, ErrorsNameTheirPlaceAndCause) {
            {"y[i < 2, j < 2] = x[i * j]", "multiplied only by a constant"},
            {"y[i < 2] = x[i / 0]", "a divisor must be a constant from 1"},
            {"y[i < 2] = x[x[i]]", "cannot depend on a tensor"},
+           {"let mean = 1 / 8; y += x[i] * mean", "t:2:14: integers round down here"},
            {"y[i < 0] = 1", "an extent must be from 1"},
            {"y[i] = x[i] ? 1 : 0", "expected a condition"},
            {"y[i] = i32(x[i]) / 2", "'/' takes floats"},
