@@ -34,7 +34,7 @@ class StepDrawer {
     const std::vector<const Expr::Read*> reads = ReadsOf(stage.stage.value);
     const std::string tensor = reads.empty() ? name : Any(reads)->tensor;
 
-    const int64_t weights[] = {8, 2, 3, 5, 9, 2, 2, 2, 2, 3, 3, 6, 2, 1, 1, 1, 3, 1};
+    const int64_t weights[] = {8, 2, 3, 5, 9, 2, 2, 2, 2, 3, 3, 6, 2, 1, 1, 1, 6, 1};
     switch (random_.Weighted(weights)) {
       case 0:
         s_.Split(loop, Size());

@@ -42,6 +42,17 @@ std::string_view DrawDtype(Random& random) {
   return InfoOf(static_cast<Dtype>(random.Below(static_cast<int>(Dtype::kF64) + 1))).name;
 }
 
+absl::StatusOr<Workload> DrawIntegerProduct(Random& random) {
+  const int64_t rows = DrawSize(random) + 3;
+  const int64_t columns = DrawSize(random) + 15;
+  const int64_t depth = DrawSize(random) + 3;
+  const std::string dtype = random.Below(4) ? ",dtype=i8" : ",dtype=i16";
+  return ParseWorkload(
+      random.Below(3)
+          ? absl::StrCat("matmul:m=", rows, ",n=", columns, ",k=", depth, dtype)
+          : absl::StrCat("conv1d:n=1,k=3,pad=1,w=", rows, ",co=", columns, ",ci=", depth, dtype));
+}
+
 absl::StatusOr<Workload> DrawWorkload(Random& random) {
   const int64_t m = DrawSize(random);
   const int64_t n = DrawSize(random);
@@ -54,20 +65,11 @@ absl::StatusOr<Workload> DrawWorkload(Random& random) {
       const std::string_view to = DrawDtype(random);
       return ParseWorkload(absl::StrCat(spelling, ",from=", from, ",to=", to), kConversions);
     }
+    case 2:
+      return DrawIntegerProduct(random);
     default:
       return ParseWorkload(RandomWorkloadSpelling(random));
   }
-}
-
-absl::StatusOr<Workload> DrawIntegerProduct(Random& random) {
-  const int64_t rows = DrawSize(random) + 3;
-  const int64_t columns = DrawSize(random) + 15;
-  const int64_t depth = DrawSize(random) + 3;
-  const std::string dtype = random.Below(4) ? ",dtype=i8" : ",dtype=i16";
-  return ParseWorkload(
-      random.Below(3)
-          ? absl::StrCat("matmul:m=", rows, ",n=", columns, ",k=", depth, dtype)
-          : absl::StrCat("conv1d:n=1,k=3,pad=1,w=", rows, ",co=", columns, ",ci=", depth, dtype));
 }
 
 // Programs, each with inputs and what its op gives for them.
@@ -154,9 +156,9 @@ TEST_P(SchedulesTest, ComputeWhatTheReferenceDoes) {
   const int64_t count = Setting("KDYNO_CASES", 100);
   CheckCases(count, DrawWorkload, RandomSchedule);
   if (count < 100) return;
-  for (const char* primitive :
-       {"split", "fuse", "reorder", "compute_at", "store_at", "inline", "cache_read", "pack", "cache_write",
-        "rfactor", "unroll", "vectorize", "parallel", "bind", "prefetch", "pragma"}) {
+  for (const char* primitive : {"split", "fuse", "reorder", "compute_at", "store_at", "inline",
+                                "cache_read", "pack", "cache_write", "rfactor", "unroll",
+                                "vectorize", "parallel", "bind", "prefetch", "pragma"}) {
     EXPECT_THAT(uses(), Contains(Key(primitive)));
   }
 }

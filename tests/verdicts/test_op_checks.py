@@ -78,6 +78,9 @@ def test_softmax(farm):
     }
     judge(farm, cases, "--op", "softmax:m=8,n=4096")
 
+    cases = {"plain": cases["plain"], "unshifted": Case(softmax(shift="0"), WRONG)}
+    judge(farm, cases, "--op", "softmax:m=8,n=4096", "--in", "f32:8x4096:-200..200")
+
 
 def test_a_stage_in_half_precision_may_round_either_way(farm):
     def layer(hidden, store="_Float16"):
