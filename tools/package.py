@@ -31,6 +31,8 @@ GLIBC = re.compile(r"ld-linux.*|lib(c|dl|m|mvec|pthread|resolv|rt|util)\.so\.\d+
 
 # Packages whose code is inside the programs, where no dynamic section shows it.
 LINKED_STATICALLY = ("cli11", "dlpack", "libarchive", "libffi", "lld", "llvmdev")
+# Nor does one show these, which a program opens by name when it first needs them.
+OPENED_LATER = ("libxgboost.so.3",)
 
 
 class PackageError(Exception):
@@ -44,13 +46,19 @@ def tool(name: str, *arguments: str | Path) -> str:
     return done.stdout
 
 
+def names_needed_by(binary: Path) -> list[str]:
+    content = binary.read_bytes()
+    opened = [name for name in OPENED_LATER if name.encode() in content]
+    return [*tool("patchelf", "--print-needed", binary).split(), *opened]
+
+
 def libraries_needed_by(programs: Iterable[Path]) -> list[Path]:
-    """All that they load when they start, apart from the C library."""
+    """All that they load, apart from the C library and NVIDIA's."""
     found: set[Path] = set()
     users = list(programs)
     while users:
         user = users.pop()
-        for name in tool("patchelf", "--print-needed", user).split():
+        for name in names_needed_by(user):
             library = TOOLCHAIN / "lib" / name
             if GLIBC.fullmatch(name) or library in found:
                 continue

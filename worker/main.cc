@@ -128,8 +128,7 @@ absl::StatusOr<std::vector<Station>> OpenStations(const WorkerFlags& flags,
     openings.push_back(std::async(std::launch::async, OpenStation, flags, data, &gpu));
   for (size_t i = 0; i < gpus.size(); ++i) {
     absl::StatusOr<Station> station = openings[i].get();
-    const absl::Status status =
-        WithContext(station.status(), absl::StrCat("cuda:", gpus[i].ordinal));
+    absl::Status status = WithContext(station.status(), absl::StrCat("cuda:", gpus[i].ordinal));
     if (status.ok()) {
       stations.push_back(*std::move(station));
     } else if (stations.empty() && i + 1 == gpus.size()) {

@@ -85,7 +85,7 @@ std::string JobFacts(const v1::Tuning& tuning, std::span<const Tuned> tuned) {
       Fact("Search", absl::StrCat(spec.strategy() == v1::STRATEGY_RANDOM ? "random" : "evolution",
                                   ", seed ", spec.seed(), ", by kdyno ", kVersion)),
       Fact("Started", absl::FormatTime("%Y-%m-%d %H:%M UTC", created, absl::UTCTimeZone())),
-      Fact("Target", spec.placement().target()), "</dl>\n");
+      "</dl>\n");
 }
 
 std::string Overview(std::span<const Tuned> tuned) {
@@ -102,6 +102,15 @@ std::string Overview(std::span<const Tuned> tuned) {
   return html + "</table>\n";
 }
 
+std::string Figure(const v1::TaskProgress& progress) {
+  if (progress.improvements().empty()) return "";
+  const int rounds = progress.best().final_rounds();
+  return absl::StrCat("<figure>\n", ConvergencePlot(progress),
+                      "<figcaption>The best so far. The dashed line is the result",
+                      rounds > 0 ? ", as measured again over " + Counted(rounds, "round") : "",
+                      ".</figcaption></figure>\n");
+}
+
 std::string Section(const Tuned& one, TextSource text_of) {
   const v1::Record& best = one.progress.best();
   const bool found = one.progress.has_best();
@@ -111,18 +120,10 @@ std::string Section(const Tuned& one, TextSource text_of) {
                    Fact("Workload", one.task.name().empty() ? "" : one.task.workload().spelling()),
                    ResultFacts("Best", TotalsOf({&one, 1})),
                    Fact("Device", found ? DeviceText(best) : ""), "</dl>\n");
-  if (!one.progress.improvements().empty()) {
-    absl::StrAppend(&html, "<figure>\n", ConvergencePlot(one.progress),
-                    "<figcaption>The best so far. The dashed line is the result",
-                    best.final_rounds() > 0
-                        ? ", as measured again over " + Counted(best.final_rounds(), "round")
-                        : "",
-                    ".</figcaption></figure>\n");
-  }
-  html += Listing("Definition", one.task.workload().definition());
-  if (!found) return html;
-  return absl::StrCat(html, Listing("Steps", text_of(best, v1::PRODUCT_STEPS)),
-                      Listing("Loops", text_of(best, v1::PRODUCT_LOOPS)));
+  return absl::StrCat(html, found ? Figure(one.progress) : "",
+                      Listing("Definition", one.task.workload().definition()),
+                      found ? Listing("Steps", text_of(best, v1::PRODUCT_STEPS)) : "",
+                      found ? Listing("Loops", text_of(best, v1::PRODUCT_LOOPS)) : "");
 }
 
 }  // namespace
@@ -131,7 +132,11 @@ std::string ReportPage(const v1::Tuning& tuning, std::span<const Tuned> tuned, T
   std::string body = JobFacts(tuning, tuned);
   if (tuned.size() > 1) body += Overview(tuned);
   for (const Tuned& one : tuned) body += Section(one, text_of);
-  return absl::Substitute(kPage, Escape(TitleOf(tuned)), body);
+  absl::StrAppend(&body, "<h2>Target</h2>\n<code>", Escape(tuning.spec().placement().target()),
+                  "</code>\n");
+  const std::string title =
+      tuned.size() > 1 ? Counted(std::ssize(tuned), "workload") : TitleOf(tuned);
+  return absl::Substitute(kPage, Escape(title), body);
 }
 
 }  // namespace kdyno

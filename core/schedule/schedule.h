@@ -115,7 +115,7 @@ class Schedule {
   void Bind(const Loop& loop, const std::string& thread);
   // Each iteration fetches what the one `offset` later reads of `tensor`.
   void Prefetch(const Loop& loop, const std::string& tensor, const Operand& offset);
-  // Replaces the loop and those inside it with a TensorIntrinsic. Partial tiles keep plain loops.
+  // Replaces the loop and those inside it with a TensorIntrinsic. A tail may keep plain loops.
   void Tensorize(const Loop& loop, const std::string& intrinsic);
   // Pads the stride of an axis, or of a packed loop, until stride % factor == offset.
   void StorageAlign(const Loop& loop, int64_t factor, int64_t offset);

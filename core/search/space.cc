@@ -28,7 +28,7 @@ absl::StatusOr<Schedule> Derive(const Computation& computation, const Target& ta
   for (auto stage = computation.stages.rbegin(); stage != computation.stages.rend(); ++stage) {
     if (!draft.Awaits(stage->name)) continue;
     Try(draft, stage->name, MoveToReaders);
-    for (const auto rule : {TileInRegisters, ReduceInLanes, VectorizeElements}) {
+    for (const auto rule : {TileInRegisters, ReduceOnThreads, ReduceInLanes, VectorizeElements}) {
       if (Try(draft, stage->name, rule)) break;
     }
   }

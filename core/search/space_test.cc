@@ -34,6 +34,15 @@ TEST(SpaceTest, EveryOpIsVectorizedAndSharedAmongThreads) {
   }
 }
 
+TEST(SpaceTest, ThreadsShareTheTermsOfASingleSum) {
+  for (const char* sum : {"reduce:shape=1x256x256,axes=1x2", "reduce:shape=100003,axes=0",
+                          "matmul:m=1,n=1,k=65536"}) {
+    EXPECT_THAT(DefaultLoops(sum, "llvm -mcpu=znver3 -num-cores=4"),
+                AllOf(HasSubstr("vectorized for"), HasSubstr("parallel for")))
+        << sum;
+  }
+}
+
 TEST(SpaceTest, AMatmulFillsTheRegistersAndPacksItsPanel) {
   EXPECT_THAT(DefaultLoops("matmul:m=197,n=768,k=768"),
               AllOf(HasSubstr("allocate c_local: f32[6, 16]"), HasSubstr("allocate b_cache"),

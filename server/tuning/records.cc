@@ -35,18 +35,18 @@ absl::StatusOr<v1::Record> Read(TuningStore& store, int64_t serial, const v1::Wo
 }
 
 // A program that was wrong on one of the farm's models, warm or cold, is trusted on none.
-absl::StatusOr<std::set<std::string>> Condemned(TuningStore& store, const Series& series,
-                                                std::span<const Series> all) {
-  std::set<std::string> programs;
+absl::StatusOr<std::vector<RecordSummary>> Condemning(TuningStore& store, const Series& series,
+                                                      std::span<const Series> all) {
+  std::vector<RecordSummary> condemning;
   for (const Series& other : all) {
     if (other.workload != series.workload || other.target != series.target) continue;
     if (IsClients(other) && other.device_model != series.device_model) continue;
     KDYNO_ASSIGN_OR_RETURN(const std::vector<RecordSummary> records, store.Summarize(other));
     for (const RecordSummary& record : records) {
-      if (Condemns(record.status)) programs.insert(record.program);
+      if (Condemns(record.status)) condemning.push_back(record);
     }
   }
-  return programs;
+  return condemning;
 }
 
 struct Standing {
@@ -57,7 +57,9 @@ struct Standing {
 absl::StatusOr<Standing> StandingOf(TuningStore& store, const Series& series,
                                     std::span<const Series> all) {
   KDYNO_ASSIGN_OR_RETURN(const std::vector<RecordSummary> records, store.Summarize(series));
-  KDYNO_ASSIGN_OR_RETURN(const std::set<std::string> condemned, Condemned(store, series, all));
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<RecordSummary> wrong, Condemning(store, series, all));
+  std::set<std::string> condemned;
+  for (const RecordSummary& record : wrong) condemned.insert(record.program);
   std::set<std::string_view> programs;
   for (const RecordSummary& record : records) programs.insert(record.program);
   const RecordSummary* const best = ChooseBest(records, condemned);
@@ -149,17 +151,24 @@ absl::StatusOr<std::vector<v1::Record>> RecallRecords(TuningStore& store, const 
   const WorkloadKey key = WorkloadKey::Of(workload);
   KDYNO_ASSIGN_OR_RETURN(const std::vector<Series> all, store.ListSeries(key.op));
   const v1::TuneSpec& spec = job.spec();
-  std::vector<RecordSummary> wanted;
+  Series home = {};
+  home.workload = key;
+  home.target = spec.placement().target();
+  home.device_model = spec.placement().device_model();
+  KDYNO_ASSIGN_OR_RETURN(std::vector<RecordSummary> wanted, Condemning(store, home, all));
   int like_shapes = 0;
   for (const Series& series : all) {
-    if (series.target != spec.placement().target() || series.cold != spec.cold() ||
-        series.device_model != spec.placement().device_model()) {
+    if (series.target != home.target || series.device_model != home.device_model ||
+        series.cold != spec.cold()) {
       continue;
     }
     if (series.workload == key) {
       KDYNO_ASSIGN_OR_RETURN(const std::vector<RecordSummary> own, store.Summarize(series));
       std::ranges::copy_if(own, std::back_inserter(wanted), [&](const RecordSummary& record) {
-        return !spec.ignore_records() || record.source.id == job.id();
+        if (Condemns(record.status)) return false;  // It is there already.
+        // What met another job's limits may be within this one's.
+        return record.source.id == job.id() ||
+               (!spec.ignore_records() && record.status == v1::STATUS_OK);
       });
     } else if (!spec.ignore_records() && ++like_shapes <= kMaxLikeShapes) {
       KDYNO_ASSIGN_OR_RETURN(const Standing standing, StandingOf(store, series, all));
@@ -169,6 +178,7 @@ absl::StatusOr<std::vector<v1::Record>> RecallRecords(TuningStore& store, const 
   std::vector<v1::Record> records;
   for (const RecordSummary& summary : wanted) {
     KDYNO_ASSIGN_OR_RETURN(records.emplace_back(), Read(store, summary.serial, workload));
+    records.back().set_cold(spec.cold());
   }
   return records;
 }

@@ -17,7 +17,8 @@ namespace kdyno {
 absl::StatusOr<v1::GetBestResponse> GetBest(TuningStore& store, const v1::GetBestRequest& request,
                                             std::span<const std::string> connected_models);
 
-// As TuneHost::Recall, for a job whose spec is pinned. One that ignores records gets only its own.
+// As TuneHost::Recall, for a job whose spec is pinned. One that ignores records gets only its own,
+// and those that condemn a program.
 absl::StatusOr<std::vector<v1::Record>> RecallRecords(TuningStore& store, const v1::Tuning& job,
                                                       const v1::Workload& workload);
 

@@ -160,6 +160,25 @@ TEST_F(RecordsTest, AJobRecallsItsWorkloadAndTheBestOfLikeShapes) {
   EXPECT_THAT(recall(), ElementsAre(7));
 }
 
+TEST_F(RecordsTest, AJobRecallsWhatWasWrongAnywhereButNotWhatMetALimit) {
+  const auto wrong = [](v1::Record& record) {
+    record.set_status(v1::STATUS_WRONG_RESULT);
+    record.set_device_model("other");
+    record.set_cold(true);
+  };
+  const auto late = [](v1::Record& record) { record.set_status(v1::STATUS_TIMEOUT); };
+  ASSERT_OK(Import({Changed(1, wrong), Changed(2, late)}));
+  v1::Tuning job;
+  job.mutable_spec()->mutable_placement()->set_target(Plain(1).target());
+  job.mutable_spec()->mutable_placement()->set_device_model("model");
+  for (const bool ignores : {false, true}) {
+    job.mutable_spec()->set_ignore_records(ignores);
+    ASSERT_OK_AND_ASSIGN(const auto records, RecallRecords(*store_, job, request_.workload()));
+    ASSERT_THAT(TimesOf(records), ElementsAre(1));
+    EXPECT_FALSE(records[0].cold());
+  }
+}
+
 TEST_F(RecordsTest, AnExportIsInOrderAndImportsAsNothingNew) {
   ASSERT_OK(Import({Plain(3), Of("softmax:m=2,n=2", 1), For("llvm -mcpu=znver4 -num-cores=2", 2)}));
   EXPECT_THAT(TimesOf(Export()), ElementsAre(3, 1, 2));

@@ -1,6 +1,7 @@
 """TVM's MetaSchedule as its users run it, with its own builder and runner, for one core."""
 
 import functools
+import os
 import tempfile
 import time
 
@@ -13,6 +14,7 @@ from tests.benchmarks._vendors import Problem
 
 def tune(workload, trials, library):
     """Writes the best kernel to `library`, and returns the seconds that tuning took."""
+    os.environ["TVM_NUM_THREADS"] = "1"  # For its runner's process.
     function = _define(Problem.of(workload))
     cpu = tvm.target.codegen.llvm_get_system_cpu()
     target = tvm.target.Target({"kind": "llvm", "mcpu": cpu, "num-cores": 1})

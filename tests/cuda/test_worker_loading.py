@@ -6,6 +6,7 @@ import pytest
 
 from tests.cuda.driver_double import TOOLCHAIN
 from tests.cuda.simulated import DOUBLING, LARGE_SHARED, LAUNCH, TEMPLATE, GpuFarm, tensors
+from tests.harness import PROGRAMS
 
 
 @pytest.fixture(scope="module")
@@ -79,3 +80,12 @@ def test_dynamic_shared_memory_beyond_48_kib_and_what_a_kernel_uses(gpu):
     assert row["status"] == "ok", row
     used = {"registers": 72, "shared_bytes": 65536, "local_bytes": 16, "spill_bytes": 0}
     assert used.items() <= row["gpu"].items()
+
+
+@pytest.mark.parametrize("arch", ["sm_60", "sm_90", "sm_120"])
+def test_the_workers_own_kernels_assemble(arch, tmp_path):
+    """The double runs only their twins."""
+    strings = (PROGRAMS / "kdyno-zygote").read_bytes().split(b"\0")
+    (ptx,) = (string for string in strings if b".entry KdynoInspect" in string)
+    (tmp_path / "rig.ptx").write_bytes(ptx)
+    subprocess.run([TOOLCHAIN / "bin/ptxas", f"-arch={arch}", "rig.ptx"], cwd=tmp_path, check=True)

@@ -1,8 +1,11 @@
 """Every verdict, from the real worker over the driver's double."""
 
+import subprocess
+
 import pytest
 
-from tests.cuda.simulated import DOUBLING, FAULTY, LAUNCH, TWICE, tensors
+from tests.cuda.driver_double import TOOLCHAIN
+from tests.cuda.simulated import DOUBLING, FAULTY, GPU_KERNELS, LAUNCH, TWICE, tensors
 
 FAULTS = {
     "kIllegalAccess": ("crash", "CUDA_ERROR_ILLEGAL_ADDRESS"),
@@ -85,6 +88,19 @@ def test_a_librarys_host_code_is_judged_too(gpu, entry, status, cause):
     row = gpu.library(entry, "--memory", "100M")
     assert row["status"] == status, row
     assert cause in row["message"]
+
+
+@pytest.mark.parametrize("linking", ["static", "shared"])
+def test_a_launch_that_cudas_runtime_refuses(gpu, linking):
+    """The runtime is real, and refuses every launch over the double."""
+    library = gpu.folder / f"{linking}.so"
+    source = GPU_KERNELS / "several_launches.cu"
+    flags = ["-shared", "-Xcompiler=-fPIC", "-arch=sm_90", f"-cudart={linking}", "-o", library]
+    subprocess.run([TOOLCHAIN / "bin/nvcc", source, *flags], check=True)
+    runtime = ["--lib", TOOLCHAIN / "lib/libcudart.so.12"] if linking == "shared" else []
+    row = gpu.one(library, *runtime, *tensors())
+    assert row["status"] == "load_error", row
+    assert "it left an error in CUDA's runtime" in row["message"]
 
 
 def test_a_library_reaches_no_files(gpu):

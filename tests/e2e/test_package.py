@@ -81,6 +81,14 @@ def test_it_measures_in_a_sandbox_with_the_checkout_and_the_toolchain_hidden(
     assert rows[1]["method"]["sandboxed"]
 
 
+def test_it_tunes_and_exports_with_its_own_llvm_and_xgboost(tree, elsewhere, tmp_path):
+    # Enough trials for the search to train its model.
+    flags = ("--target", "llvm -num-cores=1", "--trials", "24", "--export", "out", "--json")
+    rows = elsewhere(tree / "bin/kdyno", "tune", "matmul:m=32,n=32,k=32", *flags).expect(0)
+    assert (rows[-1]["trials"], rows[-1]["failures"]) == (24, {})
+    assert (tmp_path / "out/libkernel.so").is_file()
+
+
 @pytest.mark.skipif(not Path("/usr/bin/c++").exists(), reason="the system has no compiler")
 def test_it_builds_with_the_machines_own_compiler(tree, elsewhere, tmp_path):
     (tmp_path / "copy.cc").write_text(
@@ -116,6 +124,7 @@ def test_no_file_names_a_folder_of_this_machine(tree):
 def test_licences_travel_with_shared_and_static_libraries(tree):
     folder = tree / "share/doc/kdyno/third_party"
     assert "Apache License" in (folder / "libgrpc/LICENSE").read_text()
+    assert "Apache License" in (folder / "libxgboost/LICENSE").read_text()
     assert "LLVM Exceptions" in (folder / "llvmdev/LICENSE.TXT").read_text()
     assert "GNU GENERAL PUBLIC LICENSE" in (folder / "libstdcxx/COPYING3").read_text()
     assert re.search(r"^libseccomp .*: LGPL", (folder / "INDEX").read_text(), re.MULTILINE)

@@ -15,8 +15,9 @@ from tests.gpu.machine import KERNELS, Machine
 from tests.harness import PROGRAMS, ROOT
 
 TWINS = ("twice", "faulty", "template", "large_shared", "stale_shared", "matmul", "chain")
-HOST_CODE = ("several_launches", "other_stream", "opens_socket", "leaks_memory")
-# The double has no CUDA runtime, makes up registers, takes no time for arithmetic, and is slow.
+HOST_CODE = ("several_launches", "other_stream", "leaks_memory")
+# CUDA's runtime refuses the double, which makes up registers, takes no time for arithmetic, and is
+# slow. The 6 GiB that leak take seconds too.
 BEYOND_THE_DOUBLE = {*HOST_CODE, "cublas", "usage", "comparison", "large_output"}
 
 NCU = f"""#!{sys.executable}
@@ -108,17 +109,17 @@ def test_the_benchmarks_give_their_peers_the_same_cubins(double, tmp_path, monke
 def build(cli, *arguments):
     flags = ("--target", "cuda -arch=sm_90", "--artifact-dir", "artifacts")
     (request,) = cli("build", *arguments, *verdicts.vectors(), *flags).expect(0)
-    return request["inputs"][0]["kernel"]
+    return [one["kernel"] for one in request["inputs"]]
 
 
 def test_the_kernel_that_should_spill_does(embedded):
-    kernel = build(embedded, *verdicts.kernel("spills"), *verdicts.LAUNCH)
+    (kernel,) = build(embedded, *verdicts.kernel("spills"), *verdicts.LAUNCH)
     assert int(kernel["build"]["spill_bytes"]) > 0
 
 
-@pytest.mark.parametrize("name", HOST_CODE)
-def test_host_code_builds(name, embedded):
-    assert "launch" not in build(embedded, KERNELS / f"{name}.cu")
+def test_host_code_builds(embedded):
+    kernels = build(embedded, *(KERNELS / f"{name}.cu" for name in HOST_CODE))
+    assert ["launch" in kernel for kernel in kernels] == [False] * len(HOST_CODE)
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def op_reference(machine):
 
 
 def large_output(machine):
-    n = 1 << 22
+    n = 1 << 21  # Over a quarter of L2.
     wide = ("--grid", "1024", "--block", "256")
     rows = doubling(machine, *faulty("none", "one_wrong"), launch=wide, reference=ON_GPU, n=n)
     mismatch = expect(rows, "ok", "wrong_result")[1]["mismatch"]
@@ -243,7 +243,11 @@ KERNEL_FAULTS = {
     "trap": "crash",
     "endless": "timeout",
 }
-HOST_FAULTS = {"opens_socket": "forbidden", "leaks_memory": "out_of_memory"}
+HOST_FAULTS = {
+    "opens_socket": "forbidden",
+    "leaks_memory": "out_of_memory",
+    "refused_launch": "load_error",
+}
 
 FAULTY = [
     *(

@@ -58,6 +58,17 @@ def test_python_writes_the_same_i8_trace_as_cpp():
     assert s.emit("trace") == (GOLDEN / "version1_i8.json").read_text()
 
 
+def test_an_unsigned_copy_can_be_kept_across_tiles():
+    s = kdyno.Schedule(MATMUL + ",dtype=i8")
+    assert s.make_unsigned("c", "b") == ["b_unsigned", "c_excess", "c_raised"]
+    s.compute_at("b_unsigned", "c_raised.i")
+    recomputed = s.emit("loops")
+    s.store_at("b_unsigned", "root")
+    assert s.emit("loops") != recomputed
+    a, b = (np.random.default_rng(0).integers(-128, 128, n, np.int8) for n in ((13, 10), (10, 21)))
+    np.testing.assert_array_equal(kdyno.Kernel(s)(a, b), a.astype(np.int32) @ b)
+
+
 @pytest.mark.parametrize(
     ("step", "reason"),
     [

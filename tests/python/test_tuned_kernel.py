@@ -163,6 +163,11 @@ def test_a_wrong_call_is_refused_and_writes_nothing(matmul, operands, call, comp
     np.testing.assert_array_equal(operands[2], before)
 
 
+def test_a_workload_is_no_schedule():
+    with pytest.raises(kdyno.InputError, match=r"Schedule\.default"):
+        kdyno.Kernel(MATMUL)
+
+
 def test_columns_of_one_array_do_not_overlap(matmul, operands):
     a, b, c = operands
     both = np.hstack([b, c])

@@ -22,7 +22,7 @@ absl::Status TestSelf(CudaSandbox& sandbox) {
       sandbox.process->AwaitReply("it", Sandbox::Terms::For(
                                             input, [] { return false; }, output))
           .status();
-  if (status.ok()) return status;
+  if (status.ok()) return absl::OkStatus();
   return absl::UnavailableError(
       "a sandbox failed its test of the GPU: " + std::string(status.message()) + output);
 }
@@ -47,7 +47,7 @@ absl::StatusOr<std::shared_ptr<CudaSandbox>> ContextPool::Fork() const {
 }
 
 absl::StatusOr<std::shared_ptr<CudaSandbox>> ContextPool::Shared() {
-  if (const std::shared_ptr<CudaSandbox> shared = shared_.lock()) {
+  if (std::shared_ptr<CudaSandbox> shared = shared_.lock()) {
     if (!shared->process->HasEnded()) return shared;
     End(*shared);
   }

@@ -12,26 +12,23 @@
 
 // cuda.h renames some of these, as cuMemcpyHtoD to cuMemcpyHtoD_v2. That applies to the member, to
 // its uses and to the name that is looked up, so each has the ABI that the header declares.
-#define KDYNO_CUDA_FUNCTIONS(X)                                                                \
-  X(cuCtxSetCurrent)                                                                           \
-  X(cuCtxSynchronize)                                                                          \
-  X(cuDeviceGet)                                                                               \
-  X(cuDeviceGetAttribute) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetPCIBusId)        \
-      X(cuDeviceGetUuid_v2) X(cuDevicePrimaryCtxRetain) X(cuDeviceTotalMem) X(cuEventCreate)   \
-          X(cuEventElapsedTime) X(cuEventRecord) X(cuFuncGetAttribute) X(cuFuncSetAttribute)   \
-              X(cuGetErrorName) X(cuGetErrorString) X(cuInit) X(cuLaunchKernel)                \
-                  X(cuLaunchKernelEx) X(cuMemAddressFree) X(cuMemAddressReserve) X(cuMemAlloc) \
-                      X(cuMemCreate) X(cuMemFree) X(cuMemGetAllocationGranularity)             \
-                          X(cuMemHostAlloc) X(cuMemHostGetDevicePointer) X(cuMemMap)           \
-                              X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) X(cuMemcpyDtoH)  \
-                                  X(cuMemcpyHtoD) X(cuModuleGetFunction) X(cuModuleLoadDataEx) \
-                                      X(cuModuleUnload) X(cuStreamWaitEvent)
+// clang-format off
+#define KDYNO_CUDA_FUNCTIONS(X) \
+  X(cuCtxSetCurrent) X(cuCtxSynchronize) X(cuDeviceGet) X(cuDeviceGetAttribute) \
+  X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetPCIBusId) X(cuDeviceGetUuid_v2) \
+  X(cuDevicePrimaryCtxRetain) X(cuDeviceTotalMem) X(cuEventCreate) X(cuEventElapsedTime) \
+  X(cuEventRecord) X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuGetErrorName) \
+  X(cuGetErrorString) X(cuInit) X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuMemAddressFree) \
+  X(cuMemAddressReserve) X(cuMemAlloc) X(cuMemCreate) X(cuMemFree) \
+  X(cuMemGetAllocationGranularity) X(cuMemHostAlloc) X(cuMemHostGetDevicePointer) X(cuMemMap) \
+  X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) X(cuMemcpyDtoH) X(cuMemcpyHtoD) \
+  X(cuModuleGetFunction) X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuStreamWaitEvent)
 
 // These came with CUDA 12.3 to 12.5, and are null on an older driver.
 #define KDYNO_NEWER_CUDA_FUNCTIONS(X) \
-  X(cuCtxRecordEvent)                 \
-  X(cuCtxWaitEvent)                   \
-  X(cuFuncGetName) X(cuFuncGetParamInfo) X(cuModuleEnumerateFunctions) X(cuModuleGetFunctionCount)
+  X(cuCtxRecordEvent) X(cuCtxWaitEvent) X(cuFuncGetName) X(cuFuncGetParamInfo) \
+  X(cuModuleEnumerateFunctions) X(cuModuleGetFunctionCount)
+// clang-format on
 
 namespace kdyno {
 

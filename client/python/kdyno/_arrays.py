@@ -1,5 +1,6 @@
 """What a kernel asks of the arrays that it is called on."""
 
+import ctypes
 import functools
 import importlib
 import math
@@ -32,7 +33,7 @@ class TensorSpec:
         dtype = _storage(self.dtype)
         size = math.prod(self.shape) * dtype.itemsize
         memory = np.empty(size + _ALIGNMENT, np.uint8)
-        return np.ndarray(self.shape, dtype, memory, -memory.ctypes.data % _ALIGNMENT)
+        return np.ndarray(self.shape, dtype, memory, -address_of(memory) % _ALIGNMENT)
 
     def __str__(self) -> str:
         return f"{self.name}: {self.dtype}{list(self.shape)}"
@@ -62,8 +63,18 @@ def checked_view(given: object, spec: TensorSpec) -> Array:
     return array if array.dtype == storage else array.view(storage)
 
 
-def is_dense_and_aligned(array: Array) -> bool:
-    return array.flags.c_contiguous and array.ctypes.data % _ALIGNMENT == 0
+def address_of(array: Array) -> int:
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # Twice as quick.
+    except (TypeError, ValueError):  # It is read-only or strided, or of bf16.
+        return array.ctypes.data
+
+
+def address_if_usable(array: Array) -> int | None:
+    """If a kernel can take it as it is."""
+    if array.flags.c_contiguous and (address := address_of(array)) % _ALIGNMENT == 0:
+        return address
+    return None
 
 
 def overlap(a: Array, b: Array) -> bool:

@@ -11,7 +11,8 @@ from kdyno._arrays import (
     Array,
     TensorSpec,
     checked_view,
-    is_dense_and_aligned,
+    address_if_usable,
+    address_of,
     overlap,
     overlaps_itself,
     read_spec,
@@ -34,6 +35,8 @@ class Kernel:
         self, schedule: Schedule, *, target: object = None, threads: int | None = None
     ) -> None:
         """The default target is this machine, and the default threads are its num-cores, or 1."""
+        if not isinstance(schedule, Schedule):
+            raise InputError(f"{schedule!r} is not a Schedule: try kdyno.Schedule.default(op)")
         flags = [] if target is None else [f"--target={target_text(target)}"]
         flags += [] if threads is None else [f"--threads={threads}"]
         program = Program(None)
@@ -57,39 +60,50 @@ class Kernel:
 
     def __call__(self, *inputs: object, out: object = None) -> Any:
         """Returns the output, or a tuple if there are several: `out`, or else new NumPy arrays."""
-        sources = _views(inputs, self.inputs, "input")
+        arrays = _views(inputs, self.inputs, "input")
+        outputs: Sequence[Any]
         if out is None:
-            targets = [spec.empty() for spec in self.outputs]
-            outputs: Sequence[object] = targets
+            outputs = [spec.empty() for spec in self.outputs]
+            arrays += outputs
         else:
             outputs = out if isinstance(out, tuple | list) else (out,)
-            targets = _views(outputs, self.outputs, "output")
-            self._check_writable(sources, targets)
-
-        read = [_dense(*pair, copy=True) for pair in zip(sources, self.inputs, strict=True)]
-        written = [_dense(*pair, copy=False) for pair in zip(targets, self.outputs, strict=True)]
-        self._function(*(array.ctypes.data for array in read + written))
-        for target, result in zip(targets, written, strict=True):
-            if result is not target:
-                target[...] = result
+            arrays += _views(outputs, self.outputs, "output")
+            self._check_outputs(arrays)
+        addresses = list(map(address_if_usable, arrays))
+        if None in addresses:
+            self._call_through_copies(arrays, addresses)
+        else:
+            self._function(*addresses)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def __repr__(self) -> str:
         return f"<kdyno.Kernel {self.workload} ({_listed(self.inputs)}) -> {_listed(self.outputs)}>"
 
-    def _check_writable(self, sources: list[Array], targets: list[Array]) -> None:
-        earlier = list(zip(self.inputs, sources, strict=True))
-        for spec, target in zip(self.outputs, targets, strict=True):
-            if not target.flags.writeable:
-                raise InputError(f"the output {spec.name} is read-only")
-            if overlaps_itself(target):
-                raise InputError(f"the elements of the output {spec.name} overlap one another")
-            for other, array in earlier:
-                if overlap(target, array):
+    def _check_outputs(self, arrays: list[Array]) -> None:
+        specs = self.inputs + self.outputs
+        for n in range(len(self.inputs), len(arrays)):
+            output, name = arrays[n], specs[n].name
+            if not output.flags.writeable:
+                raise InputError(f"the output {name} is read-only")
+            if overlaps_itself(output):
+                raise InputError(f"the elements of the output {name} overlap one another")
+            for other in range(n):
+                if overlap(output, arrays[other]):
                     raise InputError(
-                        f"the output {spec.name} overlaps {other.name}: give it memory of its own"
+                        f"the output {name} overlaps {specs[other].name}: give it memory of its own"
                     )
-            earlier.append((spec, target))
+
+    def _call_through_copies(self, arrays: list[Array], addresses: list[int | None]) -> None:
+        specs = self.inputs + self.outputs
+        copies = {n: specs[n].empty() for n, address in enumerate(addresses) if address is None}
+        for n, copy in copies.items():
+            addresses[n] = address_of(copy)
+            if n < len(self.inputs):
+                copy[...] = arrays[n]
+        self._function(*addresses)
+        for n, copy in copies.items():
+            if n >= len(self.inputs):
+                arrays[n][...] = copy
 
 
 def _load(path: Path, parameters: int) -> Callable[..., None]:
@@ -116,16 +130,7 @@ def _views(given: Sequence[object], specs: Sequence[TensorSpec], role: str) -> l
             f"the kernel has {len(specs)} {role}{'' if len(specs) == 1 else 's'} "
             f"({_listed(specs)}), and was given {len(given)}{hint}"
         )
-    return [checked_view(one, spec) for one, spec in zip(given, specs, strict=True)]
-
-
-def _dense(array: Array, spec: TensorSpec, *, copy: bool) -> Array:
-    if is_dense_and_aligned(array):
-        return array
-    dense = spec.empty()
-    if copy:
-        dense[...] = array
-    return dense
+    return list(map(checked_view, given, specs))
 
 
 def _listed(specs: Sequence[TensorSpec]) -> str:

@@ -71,6 +71,10 @@ class Schedule:
         """In each iteration of a loop, computes just the part of `stage` that is read there."""
         self._apply("compute_at", stage, location)
 
+    def store_at(self, stage: str, location: str) -> None:
+        """Keeps the buffer of `stage` at "root" or a loop, further out than it is computed."""
+        self._apply("store_at", stage, location)
+
     def inline(self, stage: str) -> None:
         """Computes each element of `stage` where it is read, and stores none."""
         self._apply("inline", stage)
@@ -90,6 +94,10 @@ class Schedule:
     def rfactor(self, loop: str) -> str:
         """Moves a reduction to a new stage, with a partial result for each iteration of `loop`."""
         return self._apply("rfactor", loop)[0]
+
+    def make_unsigned(self, stage: str, tensor: str) -> list[str]:
+        """Readies a sum of i8 products for dot_u8x4_vnni. Returns the three new stages."""
+        return self._apply("make_unsigned", stage, tensor)
 
     def unroll(self, loop: str) -> None:
         self._apply("unroll", loop)

@@ -51,12 +51,16 @@ def read_spec(
     return spec
 
 
-def add_mutators(spec: tuning_pb2.TuneSpec, mutators: Weighted[str | PyMutator]) -> list[PyMutator]:
-    """Returns those that stay in this process."""
-    pairs = list(_weighted(mutators, (str, PyMutator), "mutator"))
-    for mutator, weight in pairs:
-        spec.mutators.add(name=str(mutator), weight=weight, on_client=not isinstance(mutator, str))
-    return [mutator for mutator, _ in pairs if isinstance(mutator, PyMutator)]
+def read_mutators(
+    mutators: Weighted[str | PyMutator] | None,
+) -> tuple[list[tuning_pb2.WeightedMutator], list[PyMutator]]:
+    """Returns all of them for a spec, and those that stay in this process."""
+    pairs = [] if mutators is None else list(_weighted(mutators, (str, PyMutator), "mutator"))
+    named = [
+        tuning_pb2.WeightedMutator(name=str(one), weight=weight, on_client=not isinstance(one, str))
+        for one, weight in pairs
+    ]
+    return named, [one for one, _ in pairs if isinstance(one, PyMutator)]
 
 
 def _weighted(given: Any, kinds: tuple[type, ...], what: str) -> Iterator[tuple[Any, float]]:

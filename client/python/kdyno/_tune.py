@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from kdyno._connection import Connection, log
@@ -15,7 +15,7 @@ from kdyno._mutator import PyMutator
 from kdyno._program import Program
 from kdyno._records import Record, read_record
 from kdyno._runner import PyRunner
-from kdyno._spec import Weighted, add_mutators, read_spec
+from kdyno._spec import Weighted, read_mutators, read_spec
 from kdyno._tuning import Tuning, TuningError, read_tuning
 from kdyno.v1 import tune_pb2, tuning_pb2
 
@@ -73,7 +73,8 @@ class Tuner:
             memory=memory,
             queue_timeout=queue_timeout,
         )
-        own_mutators = [] if mutators is None else add_mutators(spec, mutators)
+        named, own_mutators = read_mutators(mutators)
+        spec.mutators.extend(named)
         follower = Follower(self._connection, own_mutators, runner)
         if detach and (follower.answers or on_progress):
             raise InputError("a detached job cannot call a PyMutator, a PyRunner or on_progress")
@@ -98,18 +99,19 @@ class Tuner:
         *,
         wait: bool = True,
         on_progress: Callable[[Tuning], object] | None = None,
-        mutators: Iterable[PyMutator] = (),
+        mutators: Weighted[str | PyMutator] | None = None,
         runner: PyRunner | None = None,
     ) -> Tuning:
         """A job that any client started, once it is done or as it stands. Ctrl-C leaves it running.
 
-        Give `mutators` and `runner` to answer for a job whose own process has gone.
+        To answer for a job whose own process has gone, give its `mutators` and `runner` again.
         """
         with contextlib.closing(Follower(self._connection, (), None)) as glance:
             glance.attach(id)
             job = glance.next_job()
         assert job is not None
-        follower = Follower(self._connection, mutators, runner)
+        _, own_mutators = read_mutators(mutators)
+        follower = Follower(self._connection, own_mutators, runner)
         if not wait:
             if follower.answers or on_progress:
                 raise InputError("with wait=False, no mutator, runner or on_progress is called")

@@ -71,6 +71,20 @@ bool ReduceInLanes(Draft& draft, const std::string& name) {
   return true;
 }
 
+bool ReduceOnThreads(Draft& draft, const std::string& name) {
+  Schedule& s = draft.schedule;
+  const Stage stage = draft.StageNamed(name);
+  const std::vector<Var> terms = LongAxes(stage.reduction_axes);
+  const int64_t threads = draft.ThreadsFor(name, Iterations(stage));
+  if (terms.empty() || Iterations(stage.axes) >= threads) return false;
+  const Loop first = LoopOf(stage, terms[0]);
+  const Sampled share =
+      draft.SampleSizeNear(first, DivideUp(terms[0].extent, 2 * threads), terms[0].extent);
+  const std::string partial = s.Rfactor(s.Split(first, share)[0]);
+  if (!s.status().ok()) return false;
+  return ReduceInLanes(draft, partial) || VectorizeElements(draft, partial);
+}
+
 bool VectorizeElements(Draft& draft, const std::string& name) {
   Schedule& s = draft.schedule;
   const Stage stage = draft.StageNamed(name);

@@ -97,16 +97,10 @@ int64_t Budget::BatchSize(const TaskState& task) const {
 
 std::optional<Budget::Grant> Budget::Next() const {
   int64_t begun = 0;
-  int64_t pending = 0;
   double free_seconds = search_seconds_left_ * slots_;
   for (const TaskState& task : tasks_) {
     begun += Begun(task);
-    pending += task.pending;
     free_seconds -= task.pending * task.trial_seconds;
-  }
-  // Where trials are what is scarce, most should be chosen knowing the results of the others.
-  if (spec_.trials() > 0 && pending >= std::max(2 * kSmallBatch, spec_.trials() / 4)) {
-    return std::nullopt;
   }
 
   std::optional<Grant> best;
@@ -116,7 +110,10 @@ std::optional<Budget::Grant> Budget::Next() const {
     double count =
         std::min<double>(BatchSize(task), free_seconds / (task.trial_seconds + kInstant));
     count = std::min(count, search_seconds_left_ / (task.trial_seconds + kBuildSeconds));
-    if (IsOwed(*task.progress) && task.pending == 0) count = 1;
+    if (task.pending == 0 &&
+        (IsOwed(*task.progress) || (task.is_guess && search_seconds_left_ > 0))) {
+      count = std::max(count, 1.0);
+    }
     if (spec_.trials() > 0) count = std::min<double>(count, spec_.trials() - begun);
     if (count < 1 || task.progress->exhausted()) continue;
 
@@ -145,7 +142,8 @@ size_t Budget::Finalists(size_t task) const {
   const double in_one_round = (seconds_left_ + kGraceSeconds / 2) / each;
   const double in_several = std::max(2.0, seconds_left_ / each / kRoundsForEachFinalist);
   const double worthwhile = 2 + tasks_[task].progress->trials() / 8.0;
-  return std::max(0.0, std::min({in_one_round, in_several, worthwhile, kMostFinalists}));
+  // One alone would be crowned without having met a rival.
+  return in_one_round < 2 ? 0 : std::min({in_one_round, in_several, worthwhile, kMostFinalists});
 }
 
 }  // namespace kdyno::search

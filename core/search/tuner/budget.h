@@ -16,6 +16,7 @@ struct TaskState {
   double weight;
   int64_t pending;       // Candidates that are being built or measured.
   double trial_seconds;  // What the runner takes for each.
+  bool is_guess = false;  // Whether that is yet to be seen.
 };
 
 // Whether it has nothing to show yet. It then gets a candidate even when the time is up.
@@ -44,7 +45,7 @@ class Budget {
   // How many of a task's candidates the runner should get at once.
   size_t Room(size_t task) const;
 
-  // Zero if there is no time to measure any again.
+  // Zero if there is no time to measure two again.
   size_t Finalists(size_t task) const;
 
   // How far the first round of the finals may run over, rather than there being none.

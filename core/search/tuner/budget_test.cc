@@ -83,5 +83,19 @@ TEST_F(BudgetTest, ASlowKernelGetsOneCandidateAndNoFinals) {
   EXPECT_EQ(At(1).Finalists(0), 0);
 }
 
+TEST_F(BudgetTest, AGuessThatTrialsAreSlowIsPutToTheTest) {
+  spec_.set_time_s(10);
+  AddTask(5, 12).is_guess = true;
+  EXPECT_EQ(At(0).Next()->count, 1);
+  EXPECT_FALSE(At(10).Next());
+}
+
+TEST_F(BudgetTest, ThereAreNoFinalsForOne) {
+  spec_.set_time_s(3);
+  AddTask(8, 0.35);
+  EXPECT_EQ(At(2.7).Finalists(0), 2);
+  EXPECT_EQ(At(3).Finalists(0), 0);
+}
+
 }  // namespace
 }  // namespace kdyno::search

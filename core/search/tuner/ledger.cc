@@ -49,6 +49,7 @@ void Ledger::Recall(std::vector<v1::Record> records, Outset& outset) {
   std::ranges::stable_sort(records, {}, [](const v1::Record& record) {
     return std::pair(record.create_time().seconds(), record.create_time().nanos());
   });
+  std::vector<std::string> failed;
   for (v1::Record& record : records) {
     absl::StatusOr<Trace> trace = FromMessage(record.trace());
     const bool ok = record.status() == v1::STATUS_OK;
@@ -66,10 +67,10 @@ void Ledger::Recall(std::vector<v1::Record> records, Outset& outset) {
     if (own && ok) {
       contenders_.push_back(std::move(record));
     } else if (own) {
-      std::erase_if(contenders_,
-                    [&](const v1::Record& other) { return other.program() == record.program(); });
+      failed.push_back(record.program());
     }
   }
+  for (const std::string& program : failed) Drop(program);
   contenders_ = ChooseFinalists(std::move(contenders_), kMostContenders);
   if (!progress_.has_best() && !contenders_.empty()) *progress_.mutable_best() = contenders_[0];
   trial_seconds_ = GuessTrialSeconds(progress_.best().time_s());
@@ -131,13 +132,15 @@ std::vector<v1::Record> Ledger::AddTrials(const Outcome& outcome, double elapsed
 }
 
 v1::Record Ledger::Disqualify(const Trial& finalist) {
-  const std::string& program = finalist.candidate.program;
-  std::erase_if(contenders_, [&](const v1::Record& other) { return other.program() == program; });
-  if (progress_.best().program() == program) {
-    progress_.clear_best();
-    if (!contenders_.empty()) *progress_.mutable_best() = contenders_[0];
-  }
+  ++(*progress_.mutable_failures())[StatusName(finalist.result.status())];
+  Drop(finalist.candidate.program);
+  if (!progress_.has_best() && !contenders_.empty()) *progress_.mutable_best() = contenders_[0];
   return RecordOf(finalist);
+}
+
+void Ledger::Drop(const std::string& program) {
+  std::erase_if(contenders_, [&](const v1::Record& other) { return other.program() == program; });
+  if (progress_.best().program() == program) progress_.clear_best();
 }
 
 v1::Record Ledger::Crown(const Trial& winner, double seconds, int rounds) {

@@ -2,6 +2,7 @@
 #define KDYNO_CORE_SEARCH_TUNER_LEDGER_H_
 
 #include <cstddef>
+#include <string>
 #include <vector>
 
 #include "core/search/tuner/pipeline.h"
@@ -37,6 +38,8 @@ class Ledger {
 
  private:
   v1::Record RecordOf(const Trial& trial) const;
+  // It can no longer win, whatever its other records say.
+  void Drop(const std::string& program);
 
   const double operations_;
   v1::CompileRequest request_;

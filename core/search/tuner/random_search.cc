@@ -30,8 +30,11 @@ class RandomSearch final : public Proposer {
     int fruitless = 0;
     while (drawn.size() < order.count && fruitless++ < kMostFruitlessAttempts &&
            !order.stop.stop_requested()) {
+      // Evolution begins with the default too, so the two differ by their searching alone.
       KDYNO_ASSIGN_OR_RETURN(const Schedule schedule,
-                             SampleSchedule(computation, context_.target, random_.Bits()));
+                             std::exchange(has_begun_, true)
+                                 ? SampleSchedule(computation, context_.target, random_.Bits())
+                                 : DefaultSchedule(computation, context_.target));
       std::optional<Candidate> candidate = Candidate::Of(schedule.trace(), computation, machine_);
       if (!candidate || !taken_.insert(candidate->program).second) continue;
       drawn.push_back(*std::move(candidate));
@@ -44,6 +47,7 @@ class RandomSearch final : public Proposer {
   const Machine machine_;
   Random random_;
   std::set<std::string> taken_;
+  bool has_begun_ = false;
 };
 
 }  // namespace

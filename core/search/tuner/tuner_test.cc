@@ -320,13 +320,13 @@ TEST(TuneTest, TheClockStandsStillWithNoWorker) {
 
 TEST(TuneTest, EverySlotGetsABatch) {
   FakeFarm farm;
-  farm.slots = [] { return 3; };
+  farm.slots = [] { return 6; };
   farm.answer = [&](const RunnerInput& input) -> Answer {
-    if (farm.batches == 4) farm.stop.request_stop();
+    if (farm.batches == 7) farm.stop.request_stop();
     return farm.batches == 1 ? Answer(farm.Ok(input)) : std::nullopt;
   };
   EXPECT_TRUE(absl::IsCancelled(farm.Run(JobOf(100))));
-  EXPECT_EQ(farm.batches, 4);
+  EXPECT_EQ(farm.batches, 7);
 }
 
 TEST(TuneTest, TasksShareTheTrialsByWeight) {
@@ -374,8 +374,24 @@ TEST(TuneTest, AFinalistThatFailsDoesNotWin) {
   EXPECT_NE(Best(farm).program(), Tried(farm)[2]);
   EXPECT_GT(Best(farm).final_rounds(), 0);
   EXPECT_EQ(farm.progress.tasks(0).trials(), 8);
+  EXPECT_EQ(farm.progress.tasks(0).failures().at("wrong_result"), 1);
   EXPECT_THAT(farm.records, Contains(AllOf(HasStatus(v1::STATUS_WRONG_RESULT),
                                            Property(&v1::Record::program, Tried(farm)[2]))));
+}
+
+TEST(TuneTest, ALaterPassDoesNotClearAProgramThatWasWrong) {
+  FakeFarm first;
+  ASSERT_OK(first.Run(JobOf(1)));
+  FakeFarm second;
+  second.records = first.records;
+  second.records[0].set_status(v1::STATUS_WRONG_RESULT);
+  second.records[1].set_time_s(1e-12);
+  second.answer = [&](const RunnerInput& input) {
+    EXPECT_NE(input.kernel().artifact(), Best(first).program());
+    return second.Ok(input);
+  };
+  ASSERT_OK(second.Run(JobOf(2)));
+  EXPECT_NE(Best(second).program(), Best(first).program());
 }
 
 TEST(TuneTest, AUsersMutantsAreMeasuredAndItHoldsNoCore) {

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include <cstring>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -22,8 +23,10 @@ std::set<void*> host_mapped;
 void* PointerTo(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
 
 bool Holds(const Ranges& ranges, CUdeviceptr address, size_t size) {
-  auto range = ranges.upper_bound(address);
-  return range != ranges.begin() && (--range, address + size <= range->first + range->second);
+  const auto next = ranges.upper_bound(address);
+  if (next == ranges.begin()) return false;
+  const auto& [start, length] = *std::prev(next);
+  return address + size <= start + length;
 }
 
 bool IsWhole(const Ranges& ranges, CUdeviceptr address, size_t size) {

@@ -1,5 +1,3 @@
-#include <cstdio>
-
 #include "each.cuh"
 
 __global__ void Copy(const float* x, float* y, int n) {
@@ -13,5 +11,4 @@ __global__ void Add(const float* x, float* y, int n) {
 void kernel(const float* x, float* y, int n) {
   Copy<<<256, 256>>>(x, y, n);
   Add<<<256, 256>>>(x, y, n);
-  if (const cudaError_t error = cudaGetLastError()) std::puts(cudaGetErrorString(error));
 }

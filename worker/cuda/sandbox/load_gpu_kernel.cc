@@ -9,6 +9,7 @@
 #include "core/artifact/tvm_cuda_module.h"
 #include "core/base/status_macros.h"
 #include "worker/cpu/loader/load_kernel.h"
+#include "worker/cuda/sandbox/library_kernel.h"
 #include "worker/cuda/sandbox/module.h"
 #include "worker/cuda/sandbox/tvm_launcher.h"
 #include "worker/sandbox/mapping.h"
@@ -34,17 +35,6 @@ class LaunchedKernel final : public GpuKernel {
   const LaunchShape shape_;
   const std::vector<uint64_t> words_;
   KernelResources resources_;
-};
-
-class HostKernel final : public GpuKernel {
- public:
-  explicit HostKernel(std::unique_ptr<Kernel> entry) : entry_(std::move(entry)) {}
-
-  absl::Status Call() override { return entry_->Call() ? absl::OkStatus() : entry_->LastError(); }
-  Stopwatch::Streams streams() const override { return Stopwatch::Streams::kAll; }
-
- private:
-  const std::unique_ptr<Kernel> entry_;
 };
 
 absl::StatusOr<std::unique_ptr<GpuKernel>> LoadLaunched(const Context& context,
@@ -107,7 +97,7 @@ absl::StatusOr<std::unique_ptr<GpuKernel>> LoadGpuKernel(const Context& context,
   KDYNO_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> host,
                          LoadKernel(files, entry, arguments, /*threads=*/1, symbols));
   if (tvm) return ConnectTvmLauncher(context, *std::move(tvm), std::move(host), symbols);
-  return std::make_unique<HostKernel>(std::move(host));
+  return BindLibraryKernel(std::move(host), kKernelLink, symbols);
 }
 
 }  // namespace kdyno

@@ -3,7 +3,6 @@
 #include <elf.h>
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 #include <utility>
 
@@ -22,7 +21,7 @@ constexpr std::string_view kFatbinMagic = "\x50\xed\x55\xba";
 template <typename Header>
 Header HeaderOf(std::string_view bytes) {
   Header header = {};
-  std::memcpy(&header, bytes.data(), std::min(sizeof header, bytes.size()));
+  bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
   return header;
 }
 
