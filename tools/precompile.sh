@@ -25,11 +25,10 @@ precompile_headers() (
   precompile_header tests -O0
   wait $!
   # The files named flags.cc hold CLI11, and are compiled without optimisation.
-  cat >bazelrc <<END
-build '--per_file_copt=\.cc$,-_test\.cc$,-^core/codegen/,-/flags\.cc$@-include-pch,$folder/sources.pch'
-build '--per_file_copt=^core/codegen/.*\.cc$,-_test\.cc$@-include-pch,$folder/codegen.pch'
-build '--per_file_copt=_test\.cc$@-include-pch,$folder/tests.pch'
-END
+  printf "build '--per_file_copt=%s@-include-pch,%s'\n" >bazelrc \
+    '[.]cc$,-_test[.]cc$,-^core/codegen/,-/flags[.]cc$' "$folder/sources.pch" \
+    '^core/codegen/.*[.]cc$,-_test[.]cc$' "$folder/codegen.pch" \
+    '_test[.]cc$' "$folder/tests.pch"
 )
 
 # Prints the file of options for a Bazel command. A --config changes the flags, so it gets none.

@@ -1,8 +1,10 @@
-"""`./kdyno`, in a copy of the checkout whose installer and Bazel are stand-ins."""
+"""`./kdyno`, in a copy of the checkout whose installer, Bazel and compiler are stand-ins."""
 
 import os
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -10,8 +12,10 @@ from tests.harness import ROOT
 
 INSTALLER = """#!/bin/sh
 echo installing
-mkdir -p "$KDYNO_TOOLCHAIN/bin" && cp "$(dirname "$0")/bazel-real" "$KDYNO_TOOLCHAIN/bin"
+mkdir -p "$KDYNO_TOOLCHAIN/bin" && cd "$(dirname "$0")" && cp bazel-real clang "$KDYNO_TOOLCHAIN/bin"
 """
+
+CLANG = '#!/bin/sh\nfor output; do :; done\ntouch "$output"\n'
 
 BAZEL = """#!/bin/sh
 case "$*" in
@@ -41,7 +45,12 @@ class Checkout:
             shutil.copy(ROOT / name, self.root)
         shutil.copytree(ROOT / "tools", self.root / "tools")
         (self.root / "core/old.cc").touch()
-        scripts = {"micromamba": INSTALLER, "bazel-real": BAZEL, "a checkout/client/main": PROGRAM}
+        scripts = {
+            "micromamba": INSTALLER,
+            "bazel-real": BAZEL,
+            "clang": CLANG,
+            "a checkout/client/main": PROGRAM,
+        }
         for name, text in scripts.items():
             (folder / name).write_text(text)
             (folder / name).chmod(0o755)
@@ -65,6 +74,28 @@ def test_it_sets_up_once_on_standard_error_and_then_becomes_the_program(checkout
     assert "compiling" in first.stderr
     assert second.stderr == ""
     assert first.stdout == second.stdout == f"{os.getpid()} {checkout.folder} two words input\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "headers"),
+    [
+        ("core/base/text.cc", ["sources.pch"]),
+        ("core/codegen/compile.cc", ["codegen.pch"]),
+        ("core/codegen/compile_test.cc", ["tests.pch"]),
+        ("server/flags.cc", []),
+    ],
+)
+def test_each_source_gets_its_precompiled_header(checkout, source, headers):
+    """Without it the build still works, at a third of the speed."""
+    checkout.run()
+    (options,) = checkout.folder.glob("cache/kdyno/*/include/*/bazelrc")
+    given = []
+    for rules, header in re.findall(r"copt=(.*)@-include-pch,(.*)'", options.read_text()):
+        matching = [rule for rule in rules.split(",") if re.search(rule.lstrip("-"), source)]
+        if matching and not any(rule.startswith("-") for rule in matching):
+            given.append(Path(header))
+    assert given == [options.with_name(name) for name in headers]
+    assert all(header.exists() for header in given)
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ from typing import Any
 from kdyno._arrays import (
     Array,
     TensorSpec,
-    checked_view,
     address_if_usable,
     address_of,
+    checked_view,
     overlap,
     overlaps_itself,
     read_spec,

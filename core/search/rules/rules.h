@@ -18,7 +18,7 @@ bool MoveToReaders(Draft& draft, const std::string& stage);
 // and packs what the tile's columns read.
 bool TileInRegisters(Draft& draft, const std::string& stage);
 
-// For a reduction with fewer results than there are threads: gives each thread a share of the terms.
+// For a reduction with fewer results than threads: gives each thread a share of the terms.
 bool ReduceOnThreads(Draft& draft, const std::string& stage);
 
 // For a reduction along memory: keeps a partial result in each lane of a few vectors.

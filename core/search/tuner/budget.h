@@ -14,8 +14,8 @@ namespace kdyno::search {
 struct TaskState {
   const v1::TaskProgress* progress;
   double weight;
-  int64_t pending;       // Candidates that are being built or measured.
-  double trial_seconds;  // What the runner takes for each.
+  int64_t pending;        // Candidates that are being built or measured.
+  double trial_seconds;   // What the runner takes for each.
   bool is_guess = false;  // Whether that is yet to be seen.
 };
 

@@ -85,7 +85,8 @@ Budget Session::budget() {
   for (size_t i = 0; i < tasks(); ++i) {
     const double weight = spec_.tasks(i).weight();
     states_.push_back({&ledgers_[i].progress(), weight > 0 ? weight : 1,
-                       static_cast<int64_t>(pipeline_.Pending(i)), ledgers_[i].trial_seconds(), !ledgers_[i].has_measured()});
+                       static_cast<int64_t>(pipeline_.Pending(i)), ledgers_[i].trial_seconds(),
+                       !ledgers_[i].has_measured()});
   }
   return {spec_, states_, now(), slots_};
 }
