@@ -24,10 +24,11 @@ precompile_headers() (
   { precompile_header sources "${optimised[@]}" && precompile_header codegen "${optimised[@]}"; } &
   precompile_header tests -O0
   wait $!
-  # The files named flags.cc hold CLI11, and are compiled without optimisation.
+  # The files named flags.cc hold CLI11, and are compiled without optimisation. Bazel tries the
+  # patterns on a file's path and on its label, and either match will do.
   printf "build '--per_file_copt=%s@-include-pch,%s'\n" >bazelrc \
-    '[.]cc$,-_test[.]cc$,-^core/codegen/,-/flags[.]cc$' "$folder/sources.pch" \
-    '^core/codegen/.*[.]cc$,-_test[.]cc$' "$folder/codegen.pch" \
+    '[.]cc$,-_test[.]cc$,-core/codegen[/:],-[/:]flags[.]cc$' "$folder/sources.pch" \
+    'core/codegen[/:].*[.]cc$,-_test[.]cc$' "$folder/codegen.pch" \
     '_test[.]cc$' "$folder/tests.pch"
 )
 

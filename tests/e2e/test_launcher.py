@@ -76,6 +76,11 @@ def test_it_sets_up_once_on_standard_error_and_then_becomes_the_program(checkout
     assert first.stdout == second.stdout == f"{os.getpid()} {checkout.folder} two words input\n"
 
 
+def selects(rules, name):
+    matching = [rule for rule in rules.split(",") if re.search(rule.lstrip("-"), name)]
+    return matching and not any(rule.startswith("-") for rule in matching)
+
+
 @pytest.mark.parametrize(
     ("source", "headers"),
     [
@@ -91,8 +96,7 @@ def test_each_source_gets_its_precompiled_header(checkout, source, headers):
     (options,) = checkout.folder.glob("cache/kdyno/*/include/*/bazelrc")
     given = []
     for rules, header in re.findall(r"copt=(.*)@-include-pch,(.*)'", options.read_text()):
-        matching = [rule for rule in rules.split(",") if re.search(rule.lstrip("-"), source)]
-        if matching and not any(rule.startswith("-") for rule in matching):
+        if selects(rules, source) or selects(rules, "//" + ":".join(source.rsplit("/", 1))):
             given.append(Path(header))
     assert given == [options.with_name(name) for name in headers]
     assert all(header.exists() for header in given)
