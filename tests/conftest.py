@@ -1,5 +1,7 @@
 """Fixtures for every test that starts kdyno's programs."""
 
+import signal
+
 import pytest
 
 from tests.harness import Cli, Farm
@@ -11,6 +13,12 @@ def _away_from_the_users_farm(tmp_path_factory):
         patch.delenv("KDYNO_COORDINATOR", raising=False)
         patch.setenv("KDYNO_DATA", str(tmp_path_factory.mktemp("data")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _interruptible():
+    """A shell's background job ignores SIGINT, and so would every process that a test starts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

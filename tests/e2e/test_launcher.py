@@ -31,15 +31,7 @@ class Checkout:
     def __init__(self, folder):
         self.folder = folder
         self.root = folder / "a checkout"
-        for name in (
-            "third_party",
-            "proto",
-            "core",
-            "server",
-            "worker",
-            "client",
-            ".build/program",
-        ):
+        for name in "third_party proto core server worker client compiler .build/program".split():
             (self.root / name).mkdir(parents=True)
         for name in ("kdyno", "environment.yml", ".bazelrc", "WORKSPACE", "BUILD.bazel"):
             shutil.copy(ROOT / name, self.root)
