@@ -150,10 +150,11 @@ def test_tolerances_and_limits(client):
 def test_input_has_every_option_of_the_command_line(farm):
     flags = set(re.findall(r"--[a-z-]+", farm.plain("run", "--help").stdout))
     fields = {"--" + field.name.replace("_", "-") for field in dataclasses.fields(Input)}
+    kernels = {"--schedule", "--seed"}
     arguments = {"--in", "--out", "--inout", "--scalar", "--expect"}
     plural = {"--lib", "--label"}
     of_the_call = {"--coordinator", "--data", "--detach", "--json", "--help"}
-    assert flags - fields == arguments | plural | of_the_call
+    assert flags - fields == kernels | arguments | plural | of_the_call
 
 
 def test_results_have_the_fields_of_the_command_line(client, farm):
