@@ -48,14 +48,24 @@ translation_units() {
   done | sort -u
 }
 
+# Reads the files named on standard input, with the precompiled header NAME, which saves a third of
+# the time. Further arguments are the flags that it was compiled with.
+tidy_with() {
+  local flags=(-include-pch "$(precompiled_folder)/$1.pch" -fPIC -fstack-protector "${@:2}")
+  on_files --max-args=1 --max-procs="$(nproc)" clang-tidy --quiet "${flags[@]/#/--extra-arg=}"
+}
+
 check_tidy() {
-  local scope=$1 selected
+  local scope=$1 selected status=0
   selected=$(files '*.cc' '*.h' ':!examples' ':!tools')
   [[ $scope == all ]] || selected=$(comm -12 <(echo "$selected") <(changed_files | sort))
   [[ -n $selected ]] || return 0
   # For the generated headers that compile_flags.txt names.
-  bazel build --ui_event_filters=-info --noshow_progress --show_result=0 //proto/... &&
-    translation_units <<<"$selected" | on_files --max-args=1 --max-procs="$(nproc)" clang-tidy --quiet
+  bazel build --ui_event_filters=-info --noshow_progress --show_result=0 //proto/... || return
+  selected=$(translation_units <<<"$selected")
+  sed -n '/_test[.]cc$/p' <<<"$selected" | tidy_with tests || status=$?
+  sed '/_test[.]cc$/d' <<<"$selected" | tidy_with sources -O2 -D_FORTIFY_SOURCE=1 || status=$?
+  return "$status"
 }
 
 # Fails if a layer could depend on, or does depend on, one that it must not see.
