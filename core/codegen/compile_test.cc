@@ -125,6 +125,8 @@ TEST(CompileTest, PrefetchAsksForALaterRow) {
   EXPECT_THAT(Assembly(s), HasSubstr("prefetcht0"));
   EXPECT_THAT(Assembly(s, kNeon), HasSubstr("prfm"));
   EXPECT_THAT(Ir(s), HasSubstr(", i64 96\n"));  // Three rows of 32.
+  s.Pragma("c.i", "spread_prefetch", 1);
+  EXPECT_THAT(Assembly(s), HasSubstr("prefetcht1"));
 }
 
 TEST(CompileTest, StorageAlignPadsTheRows) {

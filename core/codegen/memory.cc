@@ -107,12 +107,12 @@ void Memory::Store(const Expr::Read& element, Value* value, const Lanes& lanes) 
   }
 }
 
-void Memory::Prefetch(const Expr::Read& element) {
+void Memory::Prefetch(const Expr::Read& element, bool distant) {
   const Place& place = Find(element.tensor);
   Value* address = Address(place, place.buffer->Offset(element.subscripts));
-  // For reading, into the nearest cache, as data.
+  // For reading, into the second or the first cache, as data.
   ir_.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir_.getPtrTy()},
-                      {address, ir_.getInt32(0), ir_.getInt32(3), ir_.getInt32(1)});
+                      {address, ir_.getInt32(0), ir_.getInt32(distant ? 2 : 3), ir_.getInt32(1)});
 }
 
 Value* Memory::LoadRun(const Place& place, const Index& first, int count, Value* mask) {

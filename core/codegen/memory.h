@@ -31,7 +31,7 @@ class Memory {
 
   Value* Load(const Expr::Read& element, const Lanes& lanes);
   void Store(const Expr::Read& element, Value* value, const Lanes& lanes);
-  void Prefetch(const Expr::Read& element);
+  void Prefetch(const Expr::Read& element, bool distant);
 
   // A vector of neighbours, as they are stored. `mask` may be null.
   Value* LoadRun(const Place& place, const Index& first, int count, Value* mask = nullptr);

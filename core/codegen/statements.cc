@@ -93,7 +93,7 @@ class Statements {
     memory_.Leave();
   }
 
-  void Emit(const Prefetch& prefetch) { memory_.Prefetch(prefetch.element); }
+  void Emit(const Prefetch& prefetch) { memory_.Prefetch(prefetch.element, prefetch.distant); }
 
   void Emit(const IntrinsicCall& call) {
     const Stage& meaning = FindTensorIntrinsic(call.intrinsic).value()->meaning.stages[0];

@@ -109,8 +109,9 @@ Made StorageAlign(Plan& plan, const Operands& operands) {
 Made Pragma(Plan& plan, const Operands& operands) {
   KDYNO_ASSIGN_OR_RETURN(const Plan::Place place, plan.FindLoop(operands.name(0)));
   const std::string& key = operands.name(1);
-  if (key != kAutoUnrollMaxStep) {
-    return Refusal("there is no pragma '", key, "'; there is ", kAutoUnrollMaxStep);
+  if (key != kAutoUnrollMaxStep && key != kSpreadPrefetch) {
+    return Refusal("there is no pragma '", key, "'; there are ", kAutoUnrollMaxStep, " and ",
+                   kSpreadPrefetch);
   }
   KDYNO_RETURN_IF_ERROR(RequireWithin("value", operands.number(2), 0, kLargestSetting));
   IterVarAttr& attr = plan.var(place).attr;

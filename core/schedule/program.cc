@@ -60,7 +60,7 @@ class Rewriter {
   }
 
   void Add(const Prefetch& prefetch, Block& out) {
-    out.emplace_back(Prefetch{Run(prefetch.element)});
+    out.emplace_back(Prefetch{Run(prefetch.element), prefetch.distant});
   }
 
   void Add(IntrinsicCall call, Block& out) {

@@ -67,6 +67,7 @@ struct Allocate {
 // Asks for the cache line of an element, which may be out of bounds.
 struct Prefetch {
   Expr::Read element;
+  bool distant = false;  // Its use is far off, so it should wait in the second-level cache.
 };
 
 // A call of a TensorIntrinsic. Each operand is given by its first element, and is dense.

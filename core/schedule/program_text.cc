@@ -62,7 +62,9 @@ class Printer {
     Print(allocate.body);
   }
 
-  void Print(const Prefetch& prefetch) { Line("prefetch ", ToString(prefetch.element)); }
+  void Print(const Prefetch& prefetch) {
+    Line("prefetch ", ToString(prefetch.element), prefetch.distant ? " into L2" : "");
+  }
 
   void Print(const IntrinsicCall& call) {
     const auto append = [](std::string* text, const Expr::Read& operand) {

@@ -119,8 +119,10 @@ class Schedule {
   void Tensorize(const Loop& loop, const std::string& intrinsic);
   // Pads the stride of an axis, or of a packed loop, until stride % factor == offset.
   void StorageAlign(const Loop& loop, int64_t factor, int64_t offset);
-  // The one key is "auto_unroll_max_step": from this loop inwards, unroll each loop that runs at
-  // most `value` statements.
+  // "auto_unroll_max_step": from this loop inwards, unroll each loop that runs at most `value`
+  // statements.
+  // "spread_prefetch": share this loop's prefetches among the iterations of the busiest serial
+  // loops inside it, up to `value` levels deep, so that they overlap with the work.
   void Pragma(const Loop& loop, const std::string& key, const Operand& value);
 
   // Sampling. A `decision` that is given is taken.

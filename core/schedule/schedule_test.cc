@@ -118,6 +118,21 @@ TEST(ScheduleTest, AttributesShowInTheLoops) {
                     HasSubstr("\n    for c.j in"), HasSubstr("unrolled for c.k in")));
 }
 
+TEST(ScheduleTest, ASpreadPrefetchGivesEachInnerIterationItsShareOfTheLines) {
+  const auto spread_over = [](int64_t levels) {
+    Schedule s(Of("matmul:m=8,n=16,k=64"));
+    const auto [blocks, rows] = s.Split("c.i", 2);
+    s.Reorder({blocks, rows, "c.k", "c.j"});
+    s.Vectorize("c.j");
+    s.Prefetch(blocks, "a", 1);
+    s.Pragma(blocks, "spread_prefetch", levels);
+    return Printed(s);
+  };
+  EXPECT_THAT(spread_over(1),
+              HasSubstr("prefetch a[c.i0 * 2 + c.i1 + 2, c.i0.fetch * 16] into L2"));
+  EXPECT_THAT(spread_over(9), HasSubstr("prefetch a[c.i0 * 2 + c.i1 + 2, (c.k / 16) * 16] into L2"));
+}
+
 Schedule ReadyToTensorize(std::string_view spelling) {
   Schedule s(Of(spelling));
   const auto [j0, j1] = s.Split("c.j", 8);

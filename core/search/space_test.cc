@@ -55,6 +55,17 @@ TEST(SpaceTest, WithFewRowsTheFirstTilePacksThePanel) {
       AllOf(HasSubstr("allocate b_cache"), HasSubstr("if c.i0 < 1"), HasSubstr("prefetch")));
 }
 
+TEST(SpaceTest, OnlyAPanelThatOverflowsTheCacheHasItsNextBlockFetched) {
+  EXPECT_THAT(DefaultLoops("matmul:m=96,n=2048,k=640", "llvm -mcpu=znver4"), HasSubstr("into L2"));
+  EXPECT_THAT(DefaultLoops("matmul:m=96,n=256,k=256", "llvm -mcpu=znver4"),
+              Not(HasSubstr("into L2")));
+}
+
+TEST(SpaceTest, ATransposedPanelIsCopiedAFewRowsAtATime) {
+  EXPECT_THAT(DefaultLoops("matmul:m=96,n=256,k=1024,transpose_b=true", "llvm -mcpu=znver4"),
+              HasSubstr("vectorized for b_cache.d011 in 0..8:"));
+}
+
 TEST(SpaceTest, OnlyAStencilsBordersTestForThem) {
   const std::string loops =
       DefaultLoops("depthwise_conv2d:n=1,h=56,w=56,c=128,k=3,pad=1", "llvm -mcpu=znver4");
@@ -74,7 +85,7 @@ TEST(SpaceTest, EveryDrawOfAnIntegerProductIsTensorized) {
 
 TEST(SpaceTest, OneRowStreamsThePanelUnpacked) {
   EXPECT_THAT(DefaultLoops("matmul:m=1,n=4096,k=4096"),
-              AllOf(HasSubstr("for c.k0 in 0..512"), Not(HasSubstr("b_cache"))));
+              AllOf(HasSubstr("for c.k0 in 0..1024"), Not(HasSubstr("b_cache"))));
 }
 
 TEST(SpaceTest, WhatFollowsAProductIsDoneOnItsTile) {

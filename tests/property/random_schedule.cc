@@ -76,6 +76,7 @@ class StepDrawer {
       case 13:
         return s_.Bind(loop, Any<std::string>({"blockIdx.x", "threadIdx.x", "vthread"}));
       case 14:
+        if (random_.Below(2) > 0) s_.Pragma(loop, std::string(kSpreadPrefetch), Size());
         return s_.Prefetch(loop, tensor, Size());
       case 15:
         return s_.StorageAlign(loop, 8, random_.Below(8));

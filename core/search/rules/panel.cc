@@ -1,9 +1,18 @@
 #include "core/search/rules/panel.h"
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
 namespace kdyno {
+namespace {
+
+// A transposing copy goes by patches. Its source's rows may all fall in one set of the cache, so it
+// reads no more of them at once than a set holds, and uses up each line before it moves on.
+constexpr int64_t kPatchColumns = 8;
+constexpr int64_t kPatchTerms = 16;
+
+}  // namespace
 
 Dtype PackedDtype(const TileShape& shape) {
   if (shape.dot) return shape.dot->panel;
@@ -42,10 +51,19 @@ PackedPanel PackPanel(Draft& draft, const Stage& reduction, const TileShape& sha
   s.Pack(Join(first, others, last, depth));
 
   // The copy is made in the order that reads memory best.
-  const std::vector<Loop> outer =
-      panel.FollowsMemory(column) ? Join(others, first) : Join(first, others);
-  s.Reorder(Join(outer, last, depth));
-  s.Vectorize(depth.empty() ? lane : s.Fuse(Join(last, depth)));
+  const bool transposes = !panel.FollowsMemory(column);
+  std::vector<Loop> outer = transposes ? Join(first, others) : Join(others, first);
+  std::vector<Loop> in_patch;
+  Loop vector = lane;
+  if (transposes && outer.back() == copy.terms) {
+    const auto [patches_down, term] = s.Split(copy.terms, kPatchTerms);
+    const auto [patches_across, in_row] = s.Split(lane, std::min(shape.lanes, kPatchColumns));
+    outer.back() = copy.terms = patches_down;
+    in_patch = {patches_across, term};
+    vector = in_row;
+  }
+  s.Reorder(Join(outer, in_patch, std::vector{vector}, depth));
+  s.Vectorize(depth.empty() ? vector : s.Fuse(Join(std::vector{vector}, depth)));
   if (location == "root") {
     draft.Spread(outer, draft.ThreadsFor(copy.stage, panel.tensor.elements()));
   }
@@ -55,6 +73,12 @@ PackedPanel PackPanel(Draft& draft, const Stage& reduction, const TileShape& sha
 void FetchRowsAhead(Draft& draft, const Loop& loop, const std::string& tensor) {
   if (!draft.Choose({{true, 5}, {false, 1}})) return;
   draft.schedule.Prefetch(loop, tensor, draft.Sample({{8, 5}, {16, 4}, {4, 3}, {32, 1}, {2, 1}}));
+}
+
+void FetchNextBlock(Draft& draft, const Loop& blocks, const std::string& tensor) {
+  constexpr int64_t kEveryLevel = 16;
+  draft.schedule.Prefetch(blocks, tensor, 1);
+  draft.schedule.Pragma(blocks, std::string(kSpreadPrefetch), kEveryLevel);
 }
 
 }  // namespace kdyno

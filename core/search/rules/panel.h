@@ -25,6 +25,9 @@ PackedPanel PackPanel(Draft& draft, const Stage& reduction, const TileShape& sha
 // foresee rows that lie far apart.
 void FetchRowsAhead(Draft& draft, const Loop& loop, const std::string& tensor);
 
+// Fetches the next iteration's part of `tensor` bit by bit, in the innermost loop of this one.
+void FetchNextBlock(Draft& draft, const Loop& blocks, const std::string& tensor);
+
 }  // namespace kdyno
 
 #endif  // KDYNO_CORE_SEARCH_RULES_PANEL_H_

@@ -16,7 +16,7 @@ constexpr double kReuseThatDwarfsPacking = 256;
 // A narrower tile takes too little of each row for memory to deliver it quickly.
 constexpr double kWideRowBytes = 128;
 // Rows of a panel that are read side by side when it is used only once.
-constexpr int64_t kStreams = 8;
+constexpr int64_t kStreams = 4;
 
 PanelPlan::Packing ChoosePacking(Draft& draft, const TileShape& shape, double row_bytes,
                                  bool is_small) {
@@ -41,7 +41,8 @@ PanelPlan PanelPlan::Choose(Draft& draft, const Stage& reduction, const TileShap
   const std::vector<Var> terms = LongAxes(reduction.reduction_axes);
   const double row_bytes = width * InfoOf(PackedDtype(shape)).size;
   const double tile_bytes = shape.terms * row_bytes;
-  const bool is_small = tile_bytes * shape.columns / width <= caches.l1;
+  const double panel_bytes = tile_bytes * shape.columns / width;
+  const bool is_small = panel_bytes <= caches.l1;
   const bool follows_memory = shape.panel->FollowsMemory(reduction.axes[shape.column_axis]);
 
   PanelPlan plan;
@@ -51,15 +52,17 @@ PanelPlan PanelPlan::Choose(Draft& draft, const Stage& reduction, const TileShap
   if (plan.streams) {
     if (terms.size() == 1 && tile_bytes > caches.l1 / 8.0 &&
         draft.Choose({{true, 7}, {false, 1}})) {
-      plan.terms_per_block = shape.panel_reuse > 2 ? 2 * kStreams : kStreams;
+      plan.terms_per_block = shape.panel_reuse > 2 ? 4 * kStreams : kStreams;
     }
     return plan;
   }
 
-  // A block shares the second-level cache with the rows that stream past it. It should hold two
-  // tiles' columns or more, or the rows are read too often.
-  plan.tiles_per_block = caches.l2 / 2.0 / tile_bytes;
-  const double blocks = 2 / *plan.tiles_per_block;
+  // A block shares the second-level cache with the rows that stream past it, and perhaps with the
+  // next block. It should hold two tiles' columns or more, or the rows are read too often.
+  const double room = caches.l2 / 2.0;
+  const double blocks = 2 * tile_bytes / room;
+  plan.fetches_next_block = panel_bytes > room && draft.Choose({{true, 4}, {false, 1}});
+  plan.tiles_per_block = room / tile_bytes / (plan.fetches_next_block ? 2 : 1);
   const bool overflows = blocks > 1;
   if (!shape.dot && blocks >= 0.25 && draft.Choose({{overflows, 3}, {!overflows, 1}})) {
     plan.terms_per_block = std::max<int64_t>(1, terms[0].extent / std::max(2.0, 2 * blocks));

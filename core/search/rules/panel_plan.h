@@ -30,6 +30,8 @@ struct PanelPlan {
   // It is unpacked, and each element is used so little that memory sets the speed.
   bool streams = false;
   bool worth_prefetching = false;
+  // Each block is brought into the cache while the one before it is in use.
+  bool fetches_next_block = false;
 };
 
 }  // namespace kdyno

@@ -156,6 +156,9 @@ class Tiler {
 
   // Moves the packing into the first tile, and prefetches, as far as the plan says.
   void HideTheWait(const PackedPanel& copy, const Locations& locations, const TermLoops& terms) {
+    if (plan_.fetches_next_block && locations.panel != "root" && s_.ExtentOf(locations.panel) > 1) {
+      FetchNextBlock(draft_, locations.panel, packs() ? copy.source : shape_.panel->tensor.name);
+    }
     if (packs()) {
       if (locations.panel == "root") return;  // Threads share it, so it must be whole.
       if (plan_.packing == PanelPlan::kInFirstTile) {
