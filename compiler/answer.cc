@@ -23,7 +23,7 @@ namespace kdyno {
 namespace {
 
 absl::StatusOr<Target> TargetOf(const v1::CompileRequest& request) {
-  KDYNO_ASSIGN_OR_RETURN(const Target target, Target::Parse(request.target()));
+  KDYNO_ASSIGN_OR_RETURN(Target target, Target::Parse(request.target()));
   for (const char* option : {"mtriple", "mcpu", "mattr"}) {
     if (target.options().contains(option)) return target;
   }

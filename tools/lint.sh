@@ -84,8 +84,8 @@ check_layers() {
 }
 
 check_buildifier() {
-  # Bazel 7 has the C++ rules built in, and loading them would mean a download.
-  local builtin=(-native-cc-{binary,library,test,toolchain,toolchain-suite})
+  # Bazel 7 has the C++ and shell rules built in, and loading them would mean a download.
+  local builtin=(-native-cc-{binary,library,test,toolchain,toolchain-suite} -native-sh-test)
   bazel_files | on_files buildifier -mode=check -lint=warn \
     -warnings="$(IFS=, && echo "${builtin[*]}"),-function-docstring-args"
 }

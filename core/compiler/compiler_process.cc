@@ -133,7 +133,7 @@ absl::Status CompilerProcess::Start(const std::stop_token& stop) {
   theirs.Close();
 
   // Its greeting tells a program that cannot start from a request that kills it.
-  const absl::Status greeting =
+  absl::Status greeting =
       Exchange(*process, channel_.get(), kStartTimeout, stop).Receive().status();
   if (absl::IsCancelled(greeting)) return greeting;
   if (!greeting.ok()) {

@@ -258,7 +258,7 @@ Index Substitute(const Index& index, const Substitution& values) {
   Index sum = index.constant();
   for (const Index::Term& term : index.terms()) {
     const Atom& atom = *term.atom;
-    const Index unchanged({term.atom, 1});
+    Index unchanged({term.atom, 1});
     const auto substitute = [&]() -> Index {
       if (!unchanged.Uses([&](const Var& var) { return values.contains(var.name); })) {
         return unchanged;

@@ -114,6 +114,7 @@ TEST_F(ClientCodeTest, ASlowMutatorIsNotAskedAgainUntilItHasAnswered) {
     auto asked =
         std::async(std::launch::async, [&] { board_.Ask(v1::MutateCall(), deadline, {}); });
     missed = board_.Next(reader_, deadline).value();
+    asked.wait();
   }
   EXPECT_FALSE(board_.Ask(v1::MutateCall(), kNever, {}).has_value());
 
@@ -123,6 +124,7 @@ TEST_F(ClientCodeTest, ASlowMutatorIsNotAskedAgainUntilItHasAnswered) {
   const auto mutant = Apply();
   EXPECT_TRUE(Next().has_mutate());
   board_.StopAnswering(reader_.id);
+  mutant.wait();
 }
 
 TEST_F(ClientCodeTest, ABatchWaitsForAClientAndGoesToTheNextIfThatLeaves) {

@@ -12,7 +12,8 @@ from tests.harness import ROOT
 
 INSTALLER = """#!/bin/sh
 echo installing
-mkdir -p "$KDYNO_TOOLCHAIN/bin" && cd "$(dirname "$0")" && cp bazel-real clang "$KDYNO_TOOLCHAIN/bin"
+mkdir -p "$KDYNO_TOOLCHAIN/bin"
+cd "$(dirname "$0")" && cp bazel-real clang "$KDYNO_TOOLCHAIN/bin"
 """
 
 CLANG = '#!/bin/sh\nfor output; do :; done\ntouch "$output"\n'

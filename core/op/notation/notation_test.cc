@@ -95,8 +95,8 @@ TEST(Notation, AcceptsGuardedReads) {
            "y[i < 16] = !(i >= 8) ? x[i] : x[i - 8]",
            "y[i < 10] = i < 8 && x[i] > 0 ? x[i] : 0",
            "y[i < 99] = x[min(max(i - 3, 0), 7)]",
-           "y[i < 2000000] += (i - r) % 2 == 0 && 0 <= i - r < 16 ? x[(i - r) / 2] : 0 for r < "
-           "2000000",
+           ("y[i < 2000000] += (i - r) % 2 == 0 && 0 <= i - r < 16 ? x[(i - r) / 2] : 0 for r < "
+            "2000000"),
            "y[i < 1000000, j < 1000000] = i < j && j <= 8 ? x[i] : 0",
        }) {
     EXPECT_OK(Instantiate("t", absl::StrCat("input x: f32[8]\n", stage))) << stage;

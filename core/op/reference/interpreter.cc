@@ -18,9 +18,9 @@ constexpr int64_t kShortLine = 32;
 constexpr int64_t kLinesPerCancellationCheck = 256;
 
 template <size_t kSize>
-void Gather(const char* from, std::span<const int64_t> offsets, char* to) {
+void Gather(std::string_view from, std::span<const int64_t> offsets, char* to) {
   for (size_t i = 0; i < offsets.size(); ++i) {
-    std::memcpy(to + i * kSize, from + offsets[i] * kSize, kSize);
+    std::memcpy(to + i * kSize, from.data() + offsets[i] * kSize, kSize);
   }
 }
 
@@ -30,7 +30,7 @@ std::string Gather(std::string_view from, size_t size, std::span<const int64_t> 
                       : size == 2 ? Gather<2>
                       : size == 4 ? Gather<4>
                                   : Gather<8>;
-  gather(from.data(), offsets, to.data());
+  gather(from, offsets, to.data());
   return to;
 }
 
