@@ -9,14 +9,19 @@
 namespace kdyno {
 namespace {
 
+constexpr int kFailuresThatMayPass = 2;
+
 bool HasModel(const Worker& worker, const std::string& device_model) {
   return device_model.empty() || worker.offer.info.device_model() == device_model;
 }
 
-// With no sounder worker a rest would only put off the news that the farm is broken. A device model
-// on which nothing has been measured does not bind: the rest is what frees the lane from it.
+// The first rests let a trouble pass, such as a GPU that another program fills. After those, and
+// with no sounder worker, a rest would only put off the news that the farm is broken. A device
+// model on which nothing has been measured does not bind: the rest is what frees the lane from it.
 bool IsResting(const Worker& worker, const Lane& lane) {
-  return worker.rests_until && std::ranges::any_of(lane.workers, [&](const Worker* other) {
+  if (!worker.rests_until) return false;
+  return worker.failures <= kFailuresThatMayPass ||
+         std::ranges::any_of(lane.workers, [&](const Worker* other) {
            return other->failures < worker.failures &&
                   (!lane.destination->measured || HasModel(*other, lane.destination->device_model));
          });

@@ -172,8 +172,10 @@ TEST_F(SchedulerTest, ABusyWorkerIsEmptiedForAnInputThatRunsAlone) {
   TestWorker& worker = Join("w");
   const std::string suspect = Run(1);
   worker.Return(worker.oldest(), "failed");
+  Pass(1);
   Run(3100);
   worker.Return(worker.oldest(), "failed");
+  Pass(2);
   for (int i = 0; i < 3 && worker.GroupSizes() != std::vector{1}; ++i)
     worker.Finish(worker.oldest());
   ASSERT_THAT(worker.GroupSizes(), ElementsAre(1));
@@ -227,6 +229,19 @@ TEST_F(SchedulerTest, ABrokenWorkerRestsLongerAfterEachFailure) {
   }
 }
 
+TEST_F(SchedulerTest, AnOnlyWorkerRestsTwiceAndThenFailsFast) {
+  TestWorker& worker = Join("w");
+  const std::string batch = Run(1);
+  for (const double rest_s : {1, 2}) {
+    worker.Return(worker.oldest(), "out of memory");
+    Pass(rest_s - 0.5);
+    ASSERT_THAT(worker.groups, IsEmpty());
+    Pass(0.5);
+  }
+  while (!worker.groups.empty()) worker.Return(worker.oldest(), "out of memory");
+  EXPECT_EQ(Count(batch), (Counts{{"worker_lost", 1}}));
+}
+
 TEST_F(SchedulerTest, ABrokenWorkerDoesNotHoldABatchToItsDeviceModel) {
   TestWorker& broken = Join(TestWorkerInfo("broken", 1, "A"));
   TestWorker& sound = Join(TestWorkerInfo("sound", 1, "B"));
@@ -249,6 +264,7 @@ TEST_F(SchedulerTest, MalformedResultsAreTheWorkersFailure) {
                                                    {no_time}}) {
     ASSERT_EQ(Count(batch), (Counts{{"queued", 1}}));
     worker.Finish(worker.oldest(), results);
+    Pass(2);
   }
   EXPECT_EQ(Count(batch), (Counts{{"worker_lost", 1}}));
   EXPECT_THAT(Message(batch), HasSubstr("the time nan"));
