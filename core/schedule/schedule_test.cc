@@ -130,7 +130,8 @@ TEST(ScheduleTest, ASpreadPrefetchGivesEachInnerIterationItsShareOfTheLines) {
   };
   EXPECT_THAT(spread_over(1),
               HasSubstr("prefetch a[c.i0 * 2 + c.i1 + 2, c.i0.fetch * 16] into L2"));
-  EXPECT_THAT(spread_over(9), HasSubstr("prefetch a[c.i0 * 2 + c.i1 + 2, (c.k / 16) * 16] into L2"));
+  EXPECT_THAT(spread_over(9),
+              HasSubstr("prefetch a[c.i0 * 2 + c.i1 + 2, (c.k / 16) * 16] into L2"));
 }
 
 Schedule ReadyToTensorize(std::string_view spelling) {
