@@ -85,7 +85,14 @@ TEST(SpaceTest, EveryDrawOfAnIntegerProductIsTensorized) {
 
 TEST(SpaceTest, OneRowStreamsThePanelUnpacked) {
   EXPECT_THAT(DefaultLoops("matmul:m=1,n=4096,k=4096"),
-              AllOf(HasSubstr("for c.k0 in 0..1024"), Not(HasSubstr("b_cache"))));
+              AllOf(HasSubstr("for c.k0 in 0..512"), Not(HasSubstr("b_cache"))));
+}
+
+TEST(SpaceTest, OneRowTakesShortStepsOnlyThroughAPanelThatOverflowsTheCache) {
+  EXPECT_THAT(DefaultLoops("matmul:m=1,n=4096,k=4096", "llvm -mcpu=znver4"),
+              HasSubstr("f32[1, 32, 1]"));
+  EXPECT_THAT(DefaultLoops("matmul:m=1,n=512,k=64", "llvm -mcpu=znver4"),
+              HasSubstr("f32[1, 128, 1]"));
 }
 
 TEST(SpaceTest, WhatFollowsAProductIsDoneOnItsTile) {

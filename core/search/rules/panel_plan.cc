@@ -16,7 +16,7 @@ constexpr double kReuseThatDwarfsPacking = 256;
 // A narrower tile takes too little of each row for memory to deliver it quickly.
 constexpr double kWideRowBytes = 128;
 // Rows of a panel that are read side by side when it is used only once.
-constexpr int64_t kStreams = 4;
+constexpr int64_t kStreams = 8;
 
 PanelPlan::Packing ChoosePacking(Draft& draft, const TileShape& shape, double row_bytes,
                                  bool is_small) {
@@ -52,7 +52,7 @@ PanelPlan PanelPlan::Choose(Draft& draft, const Stage& reduction, const TileShap
   if (plan.streams) {
     if (terms.size() == 1 && tile_bytes > caches.l1 / 8.0 &&
         draft.Choose({{true, 7}, {false, 1}})) {
-      plan.terms_per_block = shape.panel_reuse > 2 ? 4 * kStreams : kStreams;
+      plan.terms_per_block = shape.panel_reuse > 2 ? 2 * kStreams : kStreams;
     }
     return plan;
   }

@@ -15,6 +15,8 @@ constexpr int64_t kMostRows = 16;
 constexpr double kMostStencilProducts = 100;
 // With fewer uses of each element, transposing a panel costs more than it saves.
 constexpr double kLeastReuseToTranspose = 4;
+// Memory delivers several rows fastest when they advance together, by steps of about this size.
+constexpr double kStreamedStepBytes = 128;
 
 // The cycles of one step of a tile, on a core that each cycle starts two multiply-adds, which take
 // four, and two loads. A little of each load is never hidden.
@@ -41,6 +43,11 @@ int64_t Weight(const TileShape& shape, double efficiency, double best) {
   double share = efficiency / best;
   for (int i = 0; i < (shape.stencil ? 1 : 4); ++i) share *= share;
   return std::max<int64_t>(1, std::llround(1000 * share));
+}
+
+int64_t StreamedWeight(double step_bytes) {
+  const double share = std::min(step_bytes / kStreamedStepBytes, kStreamedStepBytes / step_bytes);
+  return std::max<int64_t>(1, std::llround(1000 * share * share));
 }
 
 // Each row of accumulators, one row of the panel, and what a row broadcasts need registers.
@@ -151,6 +158,9 @@ std::optional<TileShape> TileShape::Of(const Draft& draft, const Stage& reductio
     if (!is_panel) continue;
     shape.panel = access;
     shape.panel_reuse = reuse;
+    shape.waits_for_memory =
+        reuse < 2 && LongAxes(reduction.reduction_axes).size() == 1 &&
+        shape.terms * shape.columns * InfoOf(access.tensor.dtype).size > draft.machine().caches.l2;
   }
   if (shape.panel_reuse >= kLeastReuseToTranspose) {
     shape.dot = FindDotProduct(draft.machine(), reduction, accesses, *shape.panel, column);
@@ -173,7 +183,9 @@ Draft::Choices TileShape::Widths(const Machine& machine) const {
   for (const int64_t width : widths) {
     // A panel's rows should be whole cache lines.
     const bool whole_lines = width / lanes * machine.vector_bytes % 64 == 0 || width >= columns;
-    const int64_t weight = Weight(*this, BestEfficiency(*this, machine, width), best);
+    const int64_t weight = waits_for_memory
+                               ? StreamedWeight(width * InfoOf(panel->tensor.dtype).size)
+                               : Weight(*this, BestEfficiency(*this, machine, width), best);
     choices.push_back({width, whole_lines ? weight : DivideUp(weight, 2)});
   }
   return choices;

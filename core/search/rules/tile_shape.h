@@ -45,6 +45,8 @@ struct TileShape {
   // What all the rows of a tile read, as b of a matmul, and how often each element is used.
   std::optional<Access> panel;
   double panel_reuse = 1;
+  // The panel overflows the cache and is read once, by rows, so that arithmetic costs nothing.
+  bool waits_for_memory = false;
   std::optional<DotProduct> dot;
   // After MakeUnsigned: the tensor that the panel is made from.
   std::string signed_panel;
