@@ -152,6 +152,7 @@ class LoopBuilder {
   // The stage's own element, and its value, in terms of loops and buffers.
   Store StoreOf(const StagePlan& stage, const Nest& nest) const {
     std::vector<Index> axes;
+    axes.reserve(stage.stage.axes.size());
     for (const Var& axis : stage.stage.axes) axes.push_back(nest.axes.at(axis.name));
     const auto locate = [&](const Expr& expr) -> Expr {
       const auto* read = expr.As<Expr::Read>();

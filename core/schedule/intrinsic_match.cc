@@ -28,7 +28,7 @@ class Matcher {
   }
 
   absl::Status Match(const Expr& pattern, const Expr& actual) {
-    const absl::Status differs =
+    absl::Status differs =
         Refusal("it has ", ToString(pattern), " in ", InfoOf(pattern.dtype()).name,
                 " where the stage has ", ToString(actual), " in ", InfoOf(actual.dtype()).name);
     if (pattern.dtype() != actual.dtype()) return differs;
@@ -38,7 +38,7 @@ class Matcher {
     const auto* wanted = pattern.As<Expr::Apply>();
     const auto* found = actual.As<Expr::Apply>();
     if (!wanted || !found || wanted->primitive != found->primitive) return differs;
-    const absl::Status status = Match(wanted->operands, found->operands);
+    absl::Status status = Match(wanted->operands, found->operands);
     if (status.ok() || wanted->primitive != Primitive::kMul) return status;
     return Match(wanted->operands, {found->operands[1], found->operands[0]}).ok() ? absl::OkStatus()
                                                                                   : status;

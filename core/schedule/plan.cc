@@ -61,6 +61,7 @@ absl::StatusOr<Tensor> Plan::FindTensor(std::string_view name) const {
   const auto stage = std::ranges::find(stages, name, &StagePlan::name);
   if (stage != stages.end()) return stage->stage.tensor();
   std::vector<std::string> names;
+  names.reserve(inputs.size() + stages.size());
   for (const Tensor& other : inputs) names.push_back(other.name);
   for (const StagePlan& other : stages) names.push_back(other.name());
   return Refusal("there is no tensor '", name, "'; there are ", absl::StrJoin(names, ", "));

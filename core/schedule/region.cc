@@ -11,7 +11,7 @@ using Varies = absl::FunctionRef<bool(const Var&)>;
 Range RangeOf(const Index& index, Varies varies);
 
 Range RangeOf(const Index::Atom& atom, Varies varies) {
-  const Range all = {atom.min, atom.max - atom.min + 1};
+  Range all = {atom.min, atom.max - atom.min + 1};
   if (atom.kind != Index::Atom::Kind::kFloorDiv) return all;
   // A quotient follows its dividend, and may cross one more multiple than the dividend spans.
   const int64_t divisor = atom.right.constant();

@@ -43,6 +43,7 @@ bool HoldsEveryValue(Dtype wide, Dtype narrow) {
 // Its axes are d0, d1 and so on.
 Stage CopyOf(const Tensor& source, const std::string& name) {
   std::vector<Var> axes;
+  axes.reserve(source.shape.size());
   for (const int64_t extent : source.shape) {
     axes.push_back({absl::StrCat("d", axes.size()), extent});
   }

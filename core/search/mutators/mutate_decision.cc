@@ -44,6 +44,9 @@ int64_t LimitOf(const Trace& trace, const Decision& decision) {
 // Changes one of the decisions that have a use.
 template <typename Self, Use kUse>
 class DecisionMutator : public GuessingMutator {
+  DecisionMutator() = default;
+  friend Self;
+
  public:
   absl::Status InitializeWithTuneContext(const TuneContext& context) final {
     finder_ = {};

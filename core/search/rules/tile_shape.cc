@@ -29,12 +29,14 @@ double Cycles(const TileShape& shape, int64_t rows, int64_t vectors) {
 
 // The share of the peak over the whole stage, with its partial tiles.
 double Efficiency(const TileShape& shape, int64_t height, int64_t width) {
+  const int64_t whole_heights = shape.rows / height;
+  const int64_t whole_widths = shape.columns / width;
   const auto over_rows = [&](int64_t columns) {
     const int64_t vectors = DivideUp(columns, shape.lanes);
-    return shape.rows / height * Cycles(shape, height, vectors) +
+    return whole_heights * Cycles(shape, height, vectors) +
            Cycles(shape, shape.rows % height, vectors);
   };
-  const double cycles = shape.columns / width * over_rows(width) + over_rows(shape.columns % width);
+  const double cycles = whole_widths * over_rows(width) + over_rows(shape.columns % width);
   return shape.rows * shape.columns / (2.0 * shape.lanes * cycles);
 }
 

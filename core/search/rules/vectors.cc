@@ -17,6 +17,7 @@ Loop LoopOf(const Stage& stage, const Var& axis) { return stage.name + "." + axi
 
 std::vector<Loop> LoopsOf(const Stage& stage, const std::vector<Var>& axes) {
   std::vector<Loop> loops;
+  loops.reserve(axes.size());
   for (const Var& axis : axes) loops.push_back(LoopOf(stage, axis));
   return loops;
 }

@@ -34,7 +34,7 @@ absl::Status Validate(const TuneJob& job) {
 }
 
 absl::StatusOr<Target> TargetOf(const v1::Placement& placement) {
-  KDYNO_ASSIGN_OR_RETURN(const Target target, Target::Parse(placement.target()));
+  KDYNO_ASSIGN_OR_RETURN(Target target, Target::Parse(placement.target()));
   if (placement.threads() <= 0 || placement.threads() == target.GetInt("num-cores").value_or(1)) {
     return target;
   }
