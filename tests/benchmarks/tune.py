@@ -156,7 +156,7 @@ PARTS = {
 
 def main():
     parser = argument_parser(__doc__)
-    parser.add_argument("part", nargs="?", choices=PARTS, help="default: all, in about 35 minutes")
+    parser.add_argument("part", nargs="?", choices=PARTS, help="default: all, in about 40 minutes")
     parser.add_argument(
         "--workload", action="append", default=[], help="in place of the usual ones"
     )
