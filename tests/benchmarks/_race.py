@@ -18,6 +18,8 @@ LEAST_CALLS = 3
 TURN_S = 0.004
 # Each library's threads spin after a call, and must be asleep before another's turn.
 REST_S = 0.06
+# A virtual machine's idle core can take many milliseconds to get its processor back.
+THREADED_TURN_S = 0.2
 
 
 @dataclass
@@ -67,7 +69,7 @@ def _race(workload, entrants, vendors_library, threads, turns):
         for name, call in calls.items():
             if threads > 1:
                 time.sleep(REST_S)
-            times[name].append(_fastest_call(call))
+            times[name].append(_fastest_call(call, THREADED_TURN_S if threads > 1 else TURN_S))
     return Race(times, min(problem.ways, key=lambda way: median(times[way])))
 
 
@@ -81,9 +83,9 @@ def _require_agreement(calls, output):
         np.testing.assert_allclose(output, first, rtol=0, atol=tolerance, err_msg=name)
 
 
-def _fastest_call(call):
+def _fastest_call(call, turn_s):
     ticks = [time.perf_counter()]
-    while len(ticks) <= LEAST_CALLS or ticks[-1] < ticks[0] + TURN_S:
+    while len(ticks) <= LEAST_CALLS or ticks[-1] < ticks[0] + turn_s:
         call()
         ticks.append(time.perf_counter())
     return float(min(np.diff(ticks)))

@@ -9,6 +9,8 @@ import re
 import tempfile
 from pathlib import Path
 
+import psutil
+
 from tests.harness import Farm
 
 
@@ -37,6 +39,7 @@ class Report:
         self._json_path = json_path
         self._figures = []
         self._section = None
+        self._times_at_start = psutil.cpu_times()
         print(f"{self.hardware}; load average {os.getloadavg()[0]:.1f}")
 
     def section(self, title):
@@ -62,10 +65,18 @@ class Report:
 
     def finish(self):
         """Returns the exit status."""
+        self.section("The machine")
+        self.figure("share of its time that the host took", self._stolen_share(), "{:.1%}")
         if self._json_path:
             saved = {"hardware": self.hardware, "figures": self._figures, "raw": self.raw}
             self._json_path.write_text(json.dumps(saved, indent=1) + "\n")
         return 0 if all(figure["met"] for figure in self._figures) else 1
+
+    def _stolen_share(self):
+        before, after = self._times_at_start, psutil.cpu_times()
+        used = after.user + after.system - before.user - before.system
+        stolen = after.steal - before.steal
+        return stolen / (used + stolen) if stolen else 0
 
 
 def _hardware():
