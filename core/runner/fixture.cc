@@ -112,7 +112,8 @@ class FixtureBuilder {
       return;
     }
     fixture_.judge = Fixture::Judge::kPeers;
-    fixture_.opening = {Draw(kConstant, Domain::kPositive), Expectations(tensors_.size())};
+    fixture_.openings.push_back(
+        {Draw(kConstant, Domain::kPositive), Expectations(tensors_.size())});
   }
 
   absl::Status AddReferenceSets(const ReferenceFunction& function) {
@@ -127,7 +128,7 @@ class FixtureBuilder {
       if (finite && fixture_.sets.size() == 2 && reference.cost_seconds() > kSlowReferenceSeconds)
         break;
     }
-    KDYNO_RETURN_IF_ERROR(AddExactOpening(reference, domain));
+    KDYNO_RETURN_IF_ERROR(AddOpenings(reference, domain));
     if (IsBlind() && AnyGenerated(IsFreeInteger))
       KDYNO_RETURN_IF_ERROR(TryWideIntegers(reference, domain));
 
@@ -190,12 +191,18 @@ class FixtureBuilder {
     return failure.status() == v1::STATUS_CANCELLED ? status : absl::OkStatus();
   }
 
-  absl::Status AddExactOpening(Reference& reference, Domain domain) {
+  absl::Status AddOpenings(Reference& reference, Domain domain) {
     const auto is_float = [](const TensorSpec& tensor) { return IsFloat(tensor.dtype); };
     const bool floats_out = std::ranges::all_of(
         tensors_, [&](const TensorSpec& tensor) { return !tensor.writable() || is_float(tensor); });
     if (!floats_out || !AnyGenerated(is_float)) return absl::OkStatus();
+    KDYNO_RETURN_IF_ERROR(AddExactOpening(reference, domain));
+    if (reference.cost_seconds() > kSlowReferenceSeconds) return absl::OkStatus();
+    KDYNO_RETURN_IF_ERROR(AddOpeningOfOneSign(reference, Domain::kNegative));
+    return AddOpeningOfOneSign(reference, Domain::kPositive);
+  }
 
+  absl::Status AddExactOpening(Reference& reference, Domain domain) {
     TensorValues inputs = Draw(kSmallIntegers, domain);
     KDYNO_ASSIGN_OR_RETURN(TensorValues outputs, reference.Evaluate(inputs));
     if (AnyFloatOutput(outputs, std::not_fn(AreSmallIntegers))) return absl::OkStatus();
@@ -205,7 +212,34 @@ class FixtureBuilder {
     KDYNO_ASSIGN_OR_RETURN(
         Expectations expected,
         reference.Expect(inputs, std::move(outputs), ErrorModel::For(tensors_).WithExactSums()));
-    fixture_.opening = {std::move(inputs), std::move(expected)};
+    fixture_.openings.push_back({std::move(inputs), std::move(expected)});
+    return absl::OkStatus();
+  }
+
+  // Whether every output could be one of the inputs, and none has the sign of `sign`.
+  bool AvoidsSign(const TensorValues& outputs, double sign) const {
+    return !AnyFloatOutput(outputs, [&](std::span<const double> values) {
+      return !std::ranges::all_of(
+          values, [&](double value) { return value * sign <= 0 && std::abs(value) <= kWideBound; });
+    });
+  }
+
+  // A long maximum of both signs is always positive, so a kernel could start it from 0. And its
+  // runner-up is as good as its winner, unless that is the nearest to 0. Likewise a minimum.
+  absl::Status AddOpeningOfOneSign(Reference& reference, Domain domain) {
+    const double sign = domain == Domain::kNegative ? -1 : 1;
+    const bool is_unseen = std::ranges::all_of(fixture_.sets, [&](const InputSet& set) {
+      TensorValues outputs;
+      for (const auto& expected : set.expected) outputs.push_back(expected ? expected->values : "");
+      return AvoidsSign(outputs, sign);
+    });
+    if (!is_unseen) return absl::OkStatus();
+    TensorValues inputs = Draw(kWide, domain);
+    KDYNO_ASSIGN_OR_RETURN(TensorValues outputs, reference.Evaluate(inputs));
+    if (AvoidsSign(outputs, sign) || !AvoidsSign(outputs, -sign)) return absl::OkStatus();
+    KDYNO_ASSIGN_OR_RETURN(Expectations expected,
+                           reference.Expect(inputs, std::move(outputs), ErrorModel::For(tensors_)));
+    fixture_.openings.push_back({std::move(inputs), std::move(expected)});
     return absl::OkStatus();
   }
 
@@ -229,7 +263,8 @@ int64_t BytesIn(const InputSet& set) {
 }  // namespace
 
 int64_t Fixture::MemoryBytes() const {
-  int64_t bytes = opening ? BytesIn(*opening) : 0;
+  int64_t bytes = 0;
+  for (const InputSet& set : openings) bytes += BytesIn(set);
   for (const InputSet& set : sets) bytes += BytesIn(set);
   return bytes;
 }
@@ -259,8 +294,8 @@ int64_t BytesToBuildFixture(const RunnerInput& input) {
   // Copies in each set and in flight, and doubles for decoded values, changes and tolerances.
   size_t bytes = 0;
   for (const TensorSpec& tensor : TensorsOf(input)) {
-    if (tensor.readable()) bytes += 7 * tensor.bytes() + tensor.elements() * sizeof(double);
-    if (tensor.writable()) bytes += 7 * tensor.bytes() + 8 * tensor.elements() * sizeof(double);
+    if (tensor.readable()) bytes += 8 * tensor.bytes() + tensor.elements() * sizeof(double);
+    if (tensor.writable()) bytes += 8 * tensor.bytes() + 9 * tensor.elements() * sizeof(double);
   }
   return static_cast<int64_t>(bytes);
 }

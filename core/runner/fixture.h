@@ -25,12 +25,12 @@ struct Fixture {
   enum class Judge : uint8_t {
     kNobody,
     kExpectations,  // Every set has them.
-    kPeers,         // They vote on the outputs of `opening`.
+    kPeers,         // They vote on the outputs of the only opening.
   };
 
   Judge judge = Judge::kNobody;
-  // For a kernel's first, untimed call: values that expose faults but would distort a time.
-  std::optional<InputSet> opening;
+  // For a kernel's first, untimed calls: values that expose faults but could distort a time.
+  std::vector<InputSet> openings;
   // Later calls take these in turn. Never empty.
   std::vector<InputSet> sets;
   // What weakens the check, for the result's message.

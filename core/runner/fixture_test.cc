@@ -43,7 +43,7 @@ struct Judge {
 
   bool Accepts(const Function& candidate) const {
     std::vector<InputSet> sets = fixture.sets;
-    if (fixture.opening) sets.push_back(*fixture.opening);
+    sets.insert(sets.end(), fixture.openings.begin(), fixture.openings.end());
     return std::ranges::none_of(sets, [&](const InputSet& set) {
       return FindWrongResult(TensorsOf(input)[1], Apply(candidate, input, set.inputs),
                              *set.expected[1], {})
@@ -70,6 +70,23 @@ TEST(Fixture, ExactInputsExposeATermDroppedFromASumOfOneSign) {
   const Judge judge(Reduction("f32", 65536, "f32"), SumOfSquares<double>());
   EXPECT_TRUE(judge.Accepts(SumOfSquares<float>()));
   EXPECT_FALSE(judge.Accepts(SumOfSquares<double>(1)));
+}
+
+TEST(Fixture, AnExtremeMayNotStartFromZeroOrSkipItsWinner) {
+  for (const double sign : {1, -1}) {
+    const auto extreme = [=](double start, size_t rank) -> Function {
+      return [=](Values x) {
+        x.push_back(start);
+        std::ranges::partial_sort(x, x.begin() + 2, {}, [&](double v) { return -sign * v; });
+        return x[rank];
+      };
+    };
+    const double infinite = -sign * INFINITY;
+    const Judge judge(Reduction("f32", 65536, "f32"), extreme(infinite, 0));
+    EXPECT_TRUE(judge.Accepts(extreme(-sign * 1e30, 0)));
+    EXPECT_FALSE(judge.Accepts(extreme(0, 0)));
+    EXPECT_FALSE(judge.Accepts(extreme(infinite, 1)));
+  }
 }
 
 TEST(Fixture, F64IsHeldToMoreThanF32CanGive) {

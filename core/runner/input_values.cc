@@ -41,9 +41,9 @@ void DrawIntegers(const TensorSpec& tensor, const ValueRecipe& recipe, Random& r
 
 void DrawFloats(const TensorSpec& tensor, const ValueRecipe& recipe, Random& random,
                 std::span<double> values) {
-  const bool positive = recipe.domain != Domain::kBothSigns;
+  const bool one_sign = recipe.domain != Domain::kBothSigns;
   if (recipe.distribution == Distribution::kSmallIntegers) {
-    const auto [low, high] = tensor.range.value_or(TensorSpec::Range{positive ? 0.0 : -3.0, 3});
+    const auto [low, high] = tensor.range.value_or(TensorSpec::Range{one_sign ? 0.0 : -3.0, 3});
     std::vector<double> choices = {-3, -2, -1, 1, 2, 3};
     std::erase_if(choices, [&](double choice) { return choice < low || choice > high; });
     if (!choices.empty()) {
@@ -57,9 +57,10 @@ void DrawFloats(const TensorSpec& tensor, const ValueRecipe& recipe, Random& ran
     return;
   }
   const bool wide = recipe.distribution == Distribution::kWide;
+  const double scale = recipe.domain == Domain::kNegative ? -recipe.scale : recipe.scale;
   for (double& value : values) {
-    value = wide ? random.Uniform(0, 8) : random.Uniform(0.5, 2);
-    if (!positive) value *= random.Sign();
+    value = scale * (wide ? random.Uniform(0, kWideBound) : random.Uniform(0.5, 2));
+    if (!one_sign) value *= random.Sign();
   }
 }
 

@@ -14,14 +14,16 @@ namespace kdyno {
 // How floats are drawn. A tensor's own range overrides the bounds.
 enum class Distribution : uint8_t {
   kNearOne,        // Magnitudes in [0.5, 2), so that every term of a sum counts.
-  kWide,           // Magnitudes below 8, for the tails of functions.
+  kWide,           // Magnitudes below kWideBound, for the tails of functions.
   kSmallIntegers,  // 1, 2 and 3, whose sums are exact.
   kConstant,       // One small integer per tensor, so that its layout cannot matter.
 };
 
-// Ever narrower, for functions that are not defined everywhere.
-enum class Domain : uint8_t { kBothSigns, kPositive, kUnitInterval };
+inline constexpr double kWideBound = 8;
 
+enum class Domain : uint8_t { kBothSigns, kPositive, kNegative, kUnitInterval };
+
+// For functions that are not defined everywhere.
 inline Domain Narrower(Domain domain) {
   return domain == Domain::kBothSigns ? Domain::kPositive : Domain::kUnitInterval;
 }
@@ -31,6 +33,8 @@ struct ValueRecipe {
   Domain domain = Domain::kBothSigns;
   // For integers with no range of their own. They are never 0.
   TensorSpec::Range integers = {1, 1};
+  // For floats with no range of their own: a factor on the magnitudes of kNearOne and kWide.
+  double scale = 1;
 };
 
 // From 1 to at most 15, staying below whatever `tensor` could index: its own first axis, every

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <iterator>
 #include <optional>
 #include <utility>
 
@@ -14,6 +15,7 @@
 #include "core/op/reference/evaluate.h"
 #include "core/runner/input_values.h"
 #include "core/runner/op_arguments.h"
+#include "core/runner/op_blind_spots.h"
 #include "core/runner/result.h"
 #include "core/runner/tolerance.h"
 
@@ -25,22 +27,6 @@ using enum Distribution;
 // For one evaluation. A slow op gets two sets of inputs instead of three.
 constexpr double kSlowSeconds = 0.25;
 constexpr double kLongestSeconds = 600;
-// A term that is dropped from a long, inexact sum of one sign nears the tolerance, and in a very
-// long one it is below.
-constexpr int64_t kLongSum = 1 << 12;
-constexpr int64_t kVeryLongSum = 1 << 15;
-
-// The number of terms in the longest sum of f32.
-int64_t LongestSum(const Computation& computation) {
-  int64_t longest = 0;
-  for (const Stage& stage : computation.stages) {
-    if (stage.reducer != Reducer::kSum || stage.value.dtype() != Dtype::kF32) continue;
-    int64_t terms = 1;
-    for (const Var& axis : stage.reduction_axes) terms *= axis.extent;
-    longest = std::max(longest, terms);
-  }
-  return longest;
-}
 
 // Honest kernels disagree on whether a NaN survives a maximum or a minimum.
 bool MayDropNans(const Computation& computation) {
@@ -90,16 +76,20 @@ class OpFixtureBuilder {
     const bool is_slow = reference::CostOf(computation_).seconds > kSlowSeconds;
     Domain domain = Domain::kBothSigns;
     for (const Distribution distribution : {kNearOne, kWide, kNearOne}) {
-      KDYNO_ASSIGN_OR_RETURN(fixture.sets.emplace_back(), MakeSet(distribution, domain));
+      KDYNO_ASSIGN_OR_RETURN(fixture.sets.emplace_back(), MakeSet({distribution, domain}));
       const bool finite = AllOutputs(fixture.sets.back(), AreFinite);
       if (!generates || (is_slow && finite && fixture.sets.size() == 2)) break;
       if (!finite) domain = Narrower(domain);
     }
-    if (generates && LongestSum(computation_) >= kLongSum) {
-      KDYNO_ASSIGN_OR_RETURN(InputSet set, MakeSet(kSmallIntegers, domain));
-      if (AllOutputs(set, AreSmallIntegers)) fixture.opening = std::move(set);
+    bool has_exact_sums = false;
+    for (const ValueRecipe& recipe : generates ? OpeningsFor(computation_, domain) : Recipes()) {
+      KDYNO_ASSIGN_OR_RETURN(InputSet set, MakeSet(recipe));
+      const bool exact = recipe.distribution == kSmallIntegers;
+      if (!AllOutputs(set, exact ? AreSmallIntegers : AreFinite)) continue;
+      fixture.openings.push_back(std::move(set));
+      has_exact_sums |= exact;
     }
-    fixture.caveat = CaveatFor(fixture);
+    fixture.caveat = CaveatFor(fixture, has_exact_sums);
     return fixture;
   }
 
@@ -116,26 +106,28 @@ class OpFixtureBuilder {
     });
   }
 
-  Bytes Draw(const TensorSpec& tensor, Distribution distribution, Domain domain) {
+  Bytes Draw(const TensorSpec& tensor, const ValueRecipe& recipe) {
     if (!IsDrawn(tensor)) return given_[tensor.argument];
     if (IsFloat(tensor.dtype) || tensor.dtype == Dtype::kBool || tensor.range) {
-      return GenerateValues(tensor, {.distribution = distribution, .domain = domain}, random_);
+      return GenerateValues(tensor, recipe, random_);
     }
-    if (distribution == kSmallIntegers || domain != Domain::kBothSigns) {
-      const double high = distribution == kSmallIntegers ? 3 : 15;
+    if (recipe.domain == Domain::kNegative && InfoOf(tensor.dtype).lowest < 0)
+      return GenerateValues(tensor, {.integers = {-15, -1}}, random_);
+    if (recipe.distribution == kSmallIntegers || recipe.domain != Domain::kBothSigns) {
+      const double high = recipe.distribution == kSmallIntegers ? 3 : 15;
       return GenerateValues(tensor, {.integers = {1, high}}, random_);
     }
     // An op uses no value as an index or as a divisor, so every integer is safe.
-    return distribution == kWide ? GenerateIntegersOfAnySize(tensor, random_)
-                                 : GenerateAnyIntegers(tensor, random_);
+    return recipe.distribution == kWide ? GenerateIntegersOfAnySize(tensor, random_)
+                                        : GenerateAnyIntegers(tensor, random_);
   }
 
-  absl::StatusOr<InputSet> MakeSet(Distribution distribution, Domain domain) {
+  absl::StatusOr<InputSet> MakeSet(const ValueRecipe& recipe) {
     InputSet set = {.expected = Expectations(computation_.inputs.size())};
     for (const TensorSpec& tensor : tensors_) {
-      set.inputs.push_back(Draw(tensor, distribution, domain));
+      set.inputs.push_back(Draw(tensor, recipe));
     }
-    const bool exact_sums = distribution == kSmallIntegers;
+    const bool exact_sums = recipe.distribution == kSmallIntegers;
     const ErrorModel model = ErrorModel::For(tensors_);
     absl::StatusOr<std::vector<reference::Values>> outputs =
         reference::Evaluate(computation_, std::span(set.inputs).first(computation_.inputs.size()),
@@ -184,18 +176,14 @@ class OpFixtureBuilder {
     });
   }
 
-  std::string CaveatFor(const Fixture& fixture) const {
+  std::string CaveatFor(const Fixture& fixture, bool has_exact_sums) const {
     const std::vector<Tensor> arguments = computation_.Arguments();
     for (const TensorSpec& tensor : tensors_) {
       if (!tensor.writable() || !IsBlindTo(tensor, fixture)) continue;
       return absl::StrCat("a weak check, since one value would pass for all of ",
                           arguments[tensor.argument].name, " with these inputs");
     }
-    if (const int64_t terms = LongestSum(computation_); terms >= kVeryLongSum && !fixture.opening) {
-      return absl::StrCat("a weak check, since a few terms that are dropped from a sum of ", terms,
-                          " in f32 may pass for rounding");
-    }
-    return "";
+    return CaveatOfReductions(computation_, has_exact_sums);
   }
 
   const Computation& computation_;
@@ -210,10 +198,12 @@ class OpFixtureBuilder {
 absl::Status RequireAffordable(const Computation& computation, const RunnerInput& input,
                                int64_t memory_bytes) {
   auto [seconds, bytes] = reference::CostOf(computation);
-  // Each of four sets holds every tensor and the outputs' tolerances. One more is in flight.
+  // Each set holds every tensor and the outputs' tolerances. One more is in flight.
+  const size_t sets = 4 + OpeningsFor(computation, Domain::kBothSigns).size();
   for (const TensorSpec& tensor : TensorsOf(input)) {
-    const size_t doubles = tensor.writable() ? 7 : 1;
-    bytes += static_cast<double>(5 * tensor.bytes() + doubles * sizeof(double) * tensor.elements());
+    const size_t doubles = tensor.writable() ? sets + 2 : 1;
+    bytes +=
+        static_cast<double>(sets * tensor.bytes() + doubles * sizeof(double) * tensor.elements());
   }
   std::string need;
   if (seconds > kLongestSeconds) need = absl::StrCat("about ", FormatSeconds(seconds), " a set");
@@ -242,7 +232,7 @@ absl::StatusOr<std::vector<InputSet>> InputSetsFor(const Computation& computatio
   SetArguments(computation, input);
   KDYNO_ASSIGN_OR_RETURN(Fixture fixture,
                          OpFixtureBuilder(computation, input, nullptr).Build(nullptr));
-  if (fixture.opening) fixture.sets.push_back(*std::move(fixture.opening));
+  std::ranges::move(fixture.openings, std::back_inserter(fixture.sets));
   return std::move(fixture.sets);
 }
 

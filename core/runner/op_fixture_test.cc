@@ -1,11 +1,14 @@
 #include "core/runner/op_fixture.h"
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
 #include "core/base/status_matchers.h"
+#include "core/op/reference/evaluate.h"
 #include "core/runner/input.h"
 #include "core/runner/op_arguments.h"
 #include "core/runner/result.h"
@@ -28,6 +31,45 @@ Fixture FixtureOf(const RunnerInput& input) {
   return BuildOpFixture(input, nullptr, kPlenty, nullptr).value();
 }
 
+// Whether a kernel that computes `mistake` exactly would pass for `meant`.
+bool PassesFor(const Computation& meant, const Computation& mistake) {
+  return std::ranges::all_of(InputSetsFor(meant).value(), [&](const InputSet& set) {
+    const auto inputs = std::span(set.inputs).first(meant.inputs.size());
+    const Bytes output = reference::Evaluate(mistake, inputs)->front().ToBytes();
+    return CheckOutputs(meant, set, {&output, 1}).ok();
+  });
+}
+
+TEST(OpFixture, AnExtremeMayNotStartFromZeroOrSkipTerms) {
+  for (const std::string_view dtype : {"f32", "i32"}) {
+    for (const std::string_view pick : {"max", "min"}) {
+      const auto rows = [&](std::string_view stages) {
+        const std::string text = absl::StrCat("input x: $0[16, 2, 65536]\n", stages);
+        return ParseWorkload("rows", absl::Substitute(text, dtype, pick)).value().computation;
+      };
+      const Computation meant = rows("y[i] $1= x[i, j, k]");
+      EXPECT_TRUE(PassesFor(meant, rows("t[i, j] $1= x[i, j, k]; y[i] $1= t[i, j]")));
+      EXPECT_FALSE(PassesFor(meant, rows("y[i] $1= $1(x[i, j, k], 0)"))) << dtype << pick;
+      EXPECT_FALSE(PassesFor(meant, rows("y[i] $1= x[i, 0, k]"))) << dtype << pick;
+    }
+  }
+}
+
+TEST(OpFixture, ANormNeedsItsOwnEpsilon) {
+  for (const std::string_view op : {"layer_norm", "rms_norm"}) {
+    for (const std::string_view dtype : {"f32", "f16", "bf16"}) {
+      const auto norm = [&](std::string_view eps) {
+        return ParseWorkload(absl::StrCat(op, ":m=4,n=768,dtype=", dtype, ",eps=", eps))
+            .value()
+            .computation;
+      };
+      EXPECT_TRUE(PassesFor(norm("1e-5"), norm("1e-5")));
+      EXPECT_FALSE(PassesFor(norm("1e-5"), norm("0"))) << op << dtype;
+      EXPECT_FALSE(PassesFor(norm("1e-6"), norm("1e-5"))) << op << dtype;
+    }
+  }
+}
+
 TEST(OpFixture, TheFirstIntegersHaveZeroAndBothExtremes) {
   for (const Dtype dtype : {Dtype::kI8, Dtype::kU8, Dtype::kI16, Dtype::kI32, Dtype::kU32}) {
     const DtypeInfo& info = InfoOf(dtype);
@@ -45,6 +87,8 @@ TEST(OpFixture, ACheckThatCanSeeLittleSaysSo) {
   EXPECT_EQ(FixtureOf(InputFor("softmax:m=4,n=2")).caveat, "");
   EXPECT_THAT(FixtureOf(InputFor("softmax:m=4,n=1")).caveat, HasSubstr("one value would pass"));
   EXPECT_THAT(FixtureOf(InputFor("softmax:m=1,n=65536")).caveat, HasSubstr("a sum of 65536"));
+  EXPECT_THAT(FixtureOf(InputFor("reduce:shape=4x64,axes=1,op=max")).caveat, HasSubstr("winners"));
+  EXPECT_EQ(FixtureOf(InputFor("reduce:shape=16x64,axes=1,op=max")).caveat, "");
   // Its sums are exact on small integers.
   EXPECT_EQ(FixtureOf(InputFor("matmul:m=1,n=2,k=65536")).caveat, "");
 }

@@ -20,6 +20,24 @@ def test_a_kernel_is_checked_and_rated_with_no_reference_file(farm):
     assert "gflops" not in farm("run", TILED, *MATMUL).expect(0)[0]
 
 
+ROW_MAXIMA = """void kernel(const float* x, float* y) {
+  for (int i = 0; i < 16; i++) {
+    y[i] = START;
+    for (int j = 0; j < 4096; j++) y[i] = x[4096 * i + j] > y[i] ? x[4096 * i + j] : y[i];
+  }
+}"""
+
+
+def test_a_maximum_that_starts_from_zero_is_wrong(farm):
+    sweep = ("run", farm.write("maxima.c", ROW_MAXIMA), "-D", "START=-1e30f,0")
+    reference = farm.write("reference.c", ROW_MAXIMA.replace("START", "x[4096 * i]"))
+    for check in (
+        ("--op", "reduce:shape=16x4096,axes=1,op=max"),
+        ("--reference", reference, "--in", "f32:16x4096", "--out", "f32:16"),
+    ):
+        assert statuses(farm(*sweep, *check).expect(1)) == ["ok", "wrong_result"]
+
+
 def test_compare_takes_it(farm):
     [row] = farm("compare", NAIVE, TILED, *OP).expect(0)
     assert all(row[side]["checked"] and row[side]["gflops"] > 0 for side in "ab")

@@ -64,10 +64,13 @@ absl::Status Candidate::Start(std::shared_ptr<Bench> bench, uint64_t layout_seed
   bench_ = std::move(bench);
   KDYNO_ASSIGN_OR_RETURN(kernel_, rig_.Load(input_, *bench_, {layout_seed, cancelled_, &notes_}));
   const bool is_first = requests_ == 0;
-  CallPlan plan = PlanCall(is_first && fixture_.opening ? *fixture_.opening : NextSet(), 1);
-  plan.untimed = true;
-  KDYNO_ASSIGN_OR_RETURN(const CallReport report, Call(plan));
-  first_call_seconds_ = std::max(kShortestSeconds, report.seconds);
+  const bool opens = is_first && !fixture_.openings.empty();
+  for (const InputSet& set : opens ? std::span(fixture_.openings) : std::span(&NextSet(), 1)) {
+    CallPlan plan = PlanCall(set, 1);
+    plan.untimed = true;
+    KDYNO_ASSIGN_OR_RETURN(const CallReport report, Call(plan));
+    first_call_seconds_ = std::max(kShortestSeconds, report.seconds);
+  }
   if (is_first && fixture_.judge == Fixture::Judge::kPeers) ballot_ = bench_->CopyChanges();
   return absl::OkStatus();
 }
@@ -75,6 +78,12 @@ absl::Status Candidate::Start(std::shared_ptr<Bench> bench, uint64_t layout_seed
 void Candidate::Stop() {
   kernel_.reset();
   bench_.reset();
+}
+
+const InputSet& Candidate::NextSet() const {
+  // All the openings take one turn, so that even the shortest timing reaches the second set.
+  const size_t further_openings = std::max<size_t>(fixture_.openings.size(), 1) - 1;
+  return fixture_.sets[(requests_ - further_openings) % fixture_.sets.size()];
 }
 
 CallPlan Candidate::PlanCall(const InputSet& set, int64_t calls) {

@@ -37,7 +37,7 @@ class Candidate {
   // error from it ends the candidate. Returns whether it still stands.
   bool Visit(const std::function<absl::Status()>& step);
 
-  // Loads the kernel afresh on `bench`, and makes the untimed first call.
+  // Loads the kernel afresh on `bench`, and makes the untimed first calls.
   absl::Status Start(std::shared_ptr<Bench> bench, uint64_t layout_seed = 0);
 
   // Seconds per call, over that many.
@@ -73,7 +73,7 @@ class Candidate {
   absl::StatusOr<double> TimeCalls(int64_t calls);
   absl::StatusOr<double> TimeOneCall();
   absl::StatusOr<std::optional<double>> TimeLoop(int64_t calls);
-  const InputSet& NextSet() { return fixture_.sets[requests_ % fixture_.sets.size()]; }
+  const InputSet& NextSet() const;
   bool MayLoop() const;
 
   const RunnerInput& input_;

@@ -28,7 +28,7 @@ class Election {
  public:
   Election(const Candidate& any, const Fixture& fixture) {
     if (fixture.judge == Fixture::Judge::kPeers)
-      vote_.emplace(any.tensors(), fixture.opening->inputs, any.input().check());
+      vote_.emplace(any.tensors(), fixture.openings.front().inputs, any.input().check());
   }
 
   void Collect(Candidate& candidate) {
