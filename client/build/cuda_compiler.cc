@@ -44,6 +44,11 @@ bool HasLibraries(const fs::path& root) {
          fs::exists(root / "lib/libcublas.so", error);
 }
 
+bool Includes(std::string_view source, std::string_view header) {
+  return absl::StrContains(source, absl::StrCat("<", header, ">")) ||
+         absl::StrContains(source, absl::StrCat("\"", header, "\""));
+}
+
 bool IsInstance(std::string_view entry) { return absl::StrContains(entry, '<'); }
 
 // A guess, since macros and comments can mislead it.
@@ -180,9 +185,11 @@ CudaBuild CudaCompiler::BuildWithNvcc(const fs::path& file, std::string_view sou
     std::vector<std::string>& flags = compilation.leading_flags;
     Append(flags, {"-shared", "-Xcompiler=-fPIC,-static-libstdc++,-static-libgcc",
                    "-Xlinker=-Bsymbolic,--as-needed,--exclude-libs=ALL"});
-    if (absl::StrContains(source, "<cublasLt.h>")) flags.emplace_back("-lcublasLt");
-    if (absl::StrContains(source, "<cublas_v2.h>")) flags.emplace_back("-lcublas");
-    if (absl::StrContains(source, "<cuda.h>")) flags.emplace_back("-lcuda");
+    // The user's headers may include cuBLAS's, and --as-needed drops what is not called.
+    const bool has_cublas = HasLibraries(nvcc_->program.parent_path().parent_path());
+    if (has_cublas || Includes(source, "cublasLt.h")) flags.emplace_back("-lcublasLt");
+    if (has_cublas || Includes(source, "cublas_v2.h")) flags.emplace_back("-lcublas");
+    if (Includes(source, "cuda.h")) flags.emplace_back("-lcuda");
     CudaBuild build = Attempt(std::move(compilation), "", run);
     build.is_device_code = false;
     return build;

@@ -105,6 +105,15 @@ def test_cublas_is_linked_and_stays_behind(embedded):
 
 
 @needs_toolkit
+def test_cublas_is_linked_through_a_header_and_only_where_it_is_called(embedded):
+    embedded.write("gemm.cuh", (EXAMPLES / "cublas.cu").read_text())
+    calls = embedded.write("calls.cu", '#include "gemm.cuh"')
+    plain = embedded.write("plain.cu", '#include <vector>\nextern "C" void kernel(float*) {}')
+    kernels = build(embedded, calls, plain, *SM_80)
+    assert [b"libcublas.so" in machine_code(embedded, one) for one in kernels] == [True, False]
+
+
+@needs_toolkit
 def test_without_the_toolchain_it_takes_the_machines_nvrtc(embedded):
     del embedded.env["KDYNO_TOOLCHAIN"]
     text = "#include <cuda/std/cstdint>\n#include <mma.h>\n" + FILL
