@@ -60,12 +60,15 @@ class GpuFarm(Farm):
         arguments = [*tensors(), "--scalar", f"i32={nanoseconds}"]
         return self.one(DOUBLING, "--entry", "sleeps", *LAUNCH, *arguments, *args)
 
-    def library(self, entry, *args):
+    def library_file(self):
         path = self.folder / "library.so"
         if not path.exists():
             flags = ["-shared", f"-L{self.double}", "-Wl,--no-as-needed", "-l:libcuda.so.1"]
             driver_double.compile_to(path, DOUBLING.with_name("library.cc"), *flags)
-        return self.one(path, "--entry", entry, *tensors(), *args)
+        return path
+
+    def library(self, entry, *args):
+        return self.one(self.library_file(), "--entry", entry, *tensors(), *args)
 
     def reference(self, body="y[i] = 2 * x[i]", extra=""):
         """Flags for a reference on the CPU."""

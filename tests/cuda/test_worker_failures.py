@@ -35,6 +35,16 @@ def test_a_gpu_that_another_program_fills_or_resets(farm, trouble, cause):
     assert statuses(farm("wait", future).rows) == ["ok"]
 
 
+def test_a_library_whose_tensors_fit_but_not_their_stored_values(tmp_path):
+    with GpuFarm(tmp_path) as farm:
+        (farm.double / "full").write_text(str(8 << 20))
+        library = (farm.library_file(), "--entry", "two_launches", "--target", "cuda")
+        (row,) = farm("run", *library, *tensors(1 << 20, y="--inout"), "--detach").rows
+        await_return(farm, "CUDA_ERROR_OUT_OF_MEMORY")
+        (farm.double / "full").unlink()
+        assert statuses(farm("wait", row["id"]).rows) == ["ok"]
+
+
 def test_a_shared_sandbox_that_is_killed_during_a_call(farm):
     future = submit(farm, "kEndless")
     (spinning,) = wait_until(

@@ -1,9 +1,11 @@
 """The arithmetic of timing, on the double's simulated clock. Nothing here depends on real speed."""
 
+import psutil
 import pytest
 
 from tests.cuda.driver_double import COLD_CACHE_S, KERNEL_S
 from tests.cuda.simulated import DOUBLING, LAUNCH, GpuFarm, tensors
+from tests.harness import wait_until
 
 LIBRARY_KERNEL_S = KERNEL_S + 9e-6
 
@@ -88,3 +90,25 @@ def test_lasting_trouble_makes_a_result_noisy(gpu, trouble):
     finally:
         (gpu.double / trouble).unlink()
     assert (row["status"], row["noisy"]) == ("ok", True)
+
+
+def test_a_program_that_arrives_during_a_group_makes_it_noisy(gpu):
+    (gpu.double / "arriving").write_text("1000")
+    try:
+        row = gpu.sleeps(1000)
+    finally:
+        (gpu.double / "processes").unlink()
+    assert "another program" in row["message"]
+
+
+def test_a_library_is_stopped_while_its_neighbour_runs(gpu):
+    hangs = gpu.write("hangs.cu", "#include <unistd.h>\nvoid two_launches() { sleep(600); }")
+    flags = ("--entry", "two_launches", *tensors(), "--timeout", "600s", "--detach")
+    rows = gpu("run", gpu.library_file(), hangs, *flags).rows
+    try:
+        wait_until(
+            lambda: any(one.status() == psutil.STATUS_STOPPED for one in gpu.sandboxes()), "a stop"
+        )
+    finally:
+        gpu("cancel", *(row["id"] for row in rows))
+        gpu("wait", *(row["id"] for row in rows))

@@ -180,7 +180,9 @@ def host_fault(name, status, machine):
 
 
 def stale_shared(machine):
-    expect(doubling(machine, *kernel("stale_shared"), "--shared", "1024"), "wrong_result")
+    for entry in ("stale_shared", "stale_maximum"):
+        flags = ("--entry", entry, "--shared", "1024")
+        expect(doubling(machine, KERNELS / "stale_shared.cu", *flags), "wrong_result")
 
 
 def damaged_cubin(machine):

@@ -63,10 +63,12 @@ class CudaDevice final : public Device {
   }
 
  private:
+  bool IsShared() const { return monitor_.CountProcesses().value_or(0) > parts_.pool->size(); }
+
   absl::StatusOr<std::vector<RunnerResult>> Measure(std::span<const RunnerInput> group,
                                                     const Lanes::IsCancelled& cancelled) {
     parts_.pool->Tidy();
-    const bool is_shared = monitor_.CountProcesses().value_or(0) > parts_.pool->size();
+    const bool was_shared = IsShared();
     const GroupContext context = {.rig = &rig_,
                                   .artifact_folder = options_.artifact_folder,
                                   .fixtures = &fixtures_,
@@ -74,6 +76,7 @@ class CudaDevice final : public Device {
                                   .waiting_bytes = std::min(host_bytes_ / 4, gpu_.memory_bytes / 2),
                                   .cancelled = cancelled};
     KDYNO_ASSIGN_OR_RETURN(std::vector<RunnerResult> results, MeasureGroup(group, context));
+    const bool is_shared = was_shared || IsShared();
     for (RunnerResult& result : results) {
       result.mutable_method()->set_sandboxed(parts_.sandboxed);
       if (result.status() != v1::STATUS_OK || !is_shared) continue;

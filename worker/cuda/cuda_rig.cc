@@ -136,6 +136,12 @@ class CudaKernel final : public LoadedKernel {
     return report;
   }
 
+  // Only a library can have threads of its own.
+  void Pause() override {
+    if (const std::shared_ptr<CudaSandbox> sandbox = sandbox_.lock(); sandbox && place_.is_private)
+      sandbox->process->Pause();
+  }
+
   int64_t resident_bytes() const override {
     return place_.is_private ? kContextBytes + kGpuMemoryPerTensorByte * arena_bytes() : 0;
   }

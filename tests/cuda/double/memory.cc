@@ -34,8 +34,11 @@ bool IsWhole(const Ranges& ranges, CUdeviceptr address, size_t size) {
 }
 
 bool Fits(size_t size) {
+  // A full GPU refuses this many bytes, or more.
+  const size_t refused = driver_double::Steering("full");
+  if (refused > 0 && size >= refused) return false;
   for (const auto& [address, other] : accessible) size += other;
-  return size <= driver_double::kMemoryBytes && driver_double::Steering("full") == 0;
+  return size <= driver_double::kMemoryBytes;
 }
 
 CUdeviceptr Reserve(size_t size) {

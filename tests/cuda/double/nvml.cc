@@ -1,8 +1,9 @@
 // A double of NVML. It has no function that changes a setting. A test steers it through files in
 // the double's folder: `throttled` counts the readings that are still to be, and `processes` the
-// contexts.
+// contexts. `arriving` takes the place of `processes` after one reading.
 #include <nvml.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <string>
@@ -61,6 +62,7 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t, unsigned* cou
                                                      nvmlProcessInfo_t*) {
   const unsigned room = *count;
   *count = Read("processes");
+  std::rename(PathOf("arriving").c_str(), PathOf("processes").c_str());
   return *count > room ? NVML_ERROR_INSUFFICIENT_SIZE : NVML_SUCCESS;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

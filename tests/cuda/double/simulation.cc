@@ -119,6 +119,7 @@ void Simulation::Launch(Stream* stream, const std::string& name, const Twin& twi
     double slept_ns = 0;
     fault_ = CatchFaults([&] { slept_ns = RunGrid(twin, grid, arguments); });
     if (name == "KdynoHold") return std::max(start, host_ns_);
+    if (name == "KdynoSoil") return start + kKernelNs;  // Shared memory bypasses the cache.
     const bool is_flush = name == "KdynoRead" && 8 * arguments.words[1] >= 2 * kCacheBytes;
     if (std::exchange(cache_is_cold_, is_flush)) slept_ns += kColdCacheNs;
     return start + kKernelNs + slept_ns;

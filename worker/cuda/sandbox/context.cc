@@ -85,11 +85,14 @@ absl::Status Context::Read(CUdeviceptr from, uint64_t bytes) const {
 }
 
 // Such large blocks spread over all multiprocessors, and some of those have room for two.
-absl::Status Context::SoilSharedMemory() const {
+absl::Status Context::SoilSharedMemory(uint64_t poison_round) const {
+  // NaN, which a maximum ignores, then huge values of each sign, in every type of float.
+  constexpr std::array<DeviceWord, 3> kPatterns = {0xffff'ffff, 0x7b6d'7b6d, 0xfb6d'fb6d};
   DeviceWord words = traits_.most_shared_bytes / sizeof(unsigned);
-  void* parameter = &words;
+  DeviceWord pattern = kPatterns[poison_round % kPatterns.size()];
+  std::array<void*, 2> parameters = {&words, &pattern};
   KDYNO_CUDA(driver_, cuLaunchKernel, soil_, 2 * traits_.multiprocessors, 1, 1, kBlockThreads, 1, 1,
-             traits_.most_shared_bytes, nullptr, &parameter, nullptr);
+             traits_.most_shared_bytes, nullptr, parameters.data(), nullptr);
   return absl::OkStatus();
 }
 

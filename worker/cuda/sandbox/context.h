@@ -34,7 +34,7 @@ class Context {
   absl::Status Inspect(CUdeviceptr tasks, CUdeviceptr results, uint64_t count) const;
   absl::Status Read(CUdeviceptr from, uint64_t bytes) const;
   // Shared memory keeps what earlier kernels left there, which may be just what a wrong one lacks.
-  absl::Status SoilSharedMemory() const;
+  absl::Status SoilSharedMemory(uint64_t poison_round) const;
   absl::Status Hold(CUdeviceptr gate, double patience_seconds) const;
   absl::Status LaunchNothing() const;
 

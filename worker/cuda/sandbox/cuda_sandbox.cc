@@ -81,9 +81,12 @@ class Server {
     return absl::IsAborted(error) || is_to_blame ? kRaised : kBroken;
   }
 
-  // Of a step that runs none of a candidate's code. Only a library can be the cause of its failure.
+  // Of a step that runs none of a candidate's code. Only a library can be the cause of its failure,
+  // and one that has yet to be called is not taken to have filled the GPU.
   absl::Status OwnStep(const absl::Status& status) const {
-    return status.ok() || has_library_ ? status : absl::UnavailableError(status.message());
+    const bool may_be_library =
+        absl::IsResourceExhausted(status) ? has_called_ && has_library_ : has_library_;
+    return status.ok() || may_be_library ? status : absl::UnavailableError(status.message());
   }
 
   absl::Status Serve(const CudaRequest& request, std::span<UniqueFd> attached,
@@ -110,7 +113,7 @@ class Server {
   absl::Status TestSelf() {
     KDYNO_ASSIGN_OR_RETURN(const auto module, Module::Load(context_, kEmptyKernelPtx));
     KDYNO_ASSIGN_OR_RETURN(Function function, module->Find("KdynoNothing"));
-    KDYNO_RETURN_IF_ERROR(context_.SoilSharedMemory());
+    KDYNO_RETURN_IF_ERROR(context_.SoilSharedMemory(0));
     KDYNO_RETURN_IF_ERROR(function.Launch({}, {}, {}, cuda_.resources));
     KDYNO_RETURN_IF_ERROR(context_.Synchronize());
 
@@ -154,7 +157,12 @@ class Server {
 
   absl::Status Prepare(const CudaRequest& request, DeviceBench& bench) {
     KDYNO_RETURN_IF_ERROR(bench.Stage(request.values, request.poison_round));
-    if (request.untimed) return context_.SoilSharedMemory();
+    if (!request.untimed) KDYNO_RETURN_IF_ERROR(SettleCache(request, bench));
+    // Last, since other kernels may use the same memory as their L1.
+    return context_.SoilSharedMemory(request.poison_round);
+  }
+
+  absl::Status SettleCache(const CudaRequest& request, DeviceBench& bench) {
     if (request.flush) return stopwatch_.FlushCache();
     // Staging leaves L2 full of dirty lines, inputs among them. Where the tensors do not fit, the
     // kernel would pay for writing those back.
@@ -178,7 +186,7 @@ class Server {
     // One of TVM's launches can be refused after others have run.
     if (!reading.ok()) bench.PaintRedZones().IgnoreError();
     KDYNO_RETURN_IF_ERROR(reading.status());
-    loaded.called = true;
+    loaded.called = has_called_ = true;
     if (task.mode == TimingMode::kQueued)
       loaded.give_ups = reading->gave_up ? loaded.give_ups + 1 : 0;
     reply.seconds = reading->seconds;
@@ -195,6 +203,7 @@ class Server {
   std::shared_ptr<DeviceBench> latest_bench_;
   uint64_t latest_bench_name_ = 0;
   bool has_library_ = false;
+  bool has_called_ = false;
 };
 
 }  // namespace

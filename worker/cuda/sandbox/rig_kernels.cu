@@ -123,11 +123,11 @@ extern "C" __global__ void KdynoRead(const Word* from, Word words, Word* sink) {
   if (sum == 0x9e3779b9'7f4a7c15) *sink = sum;  // Almost never, but it keeps the loads.
 }
 
-// Sets every bit of its block's shared memory, which then reads as NaN in each type of float.
-extern "C" __global__ void KdynoSoil(Word words) {
+// Fills its block's shared memory.
+extern "C" __global__ void KdynoSoil(Word words, Word pattern) {
   extern __shared__ unsigned shared[];
   for (Word i = __nvvm_read_ptx_sreg_tid_x(); i < words; i += __nvvm_read_ptx_sreg_ntid_x())
-    static_cast<volatile unsigned*>(shared)[i] = ~0U;
+    static_cast<volatile unsigned*>(shared)[i] = static_cast<unsigned>(pattern);
 }
 
 // Holds its stream up until the host opens the gate. A host that waits for the GPU never will.
