@@ -58,7 +58,9 @@ def race(workload, entrants, vendors_library, *, threads=1, turns=40):
 
 
 def _race(workload, entrants, vendors_library, threads, turns):
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-threads:])
+    cores = sorted(os.sched_getaffinity(0))[-threads:]
+    for thread in os.listdir("/proc/self/task"):  # OpenBLAS has started its own by now.
+        os.sched_setaffinity(int(thread), cores)
     problem = Problem.of(workload)
     tensors = problem.tensors()
     calls = Vendors(vendors_library).calls(problem, tensors)

@@ -66,7 +66,7 @@ class Report:
     def finish(self):
         """Returns the exit status."""
         self.section("The machine")
-        self.figure("share of its time that the host took", self._stolen_share(), "{:.1%}")
+        self.figure("share of its busy time that the host took", self._stolen_share(), "{:.1%}")
         if self._json_path:
             saved = {"hardware": self.hardware, "figures": self._figures, "raw": self.raw}
             self._json_path.write_text(json.dumps(saved, indent=1) + "\n")
