@@ -7,9 +7,12 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "core/artifact/launch_list.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 #include "core/codegen/compile.h"
+#include "core/codegen/machine.h"
+#include "core/export/cuda_header.h"
 #include "core/export/header.h"
 #include "core/export/link.h"
 #include "core/op/workload.h"
@@ -24,6 +27,8 @@ namespace {
 
 absl::StatusOr<Target> TargetOf(const v1::CompileRequest& request) {
   KDYNO_ASSIGN_OR_RETURN(Target target, Target::Parse(request.target()));
+  if (target.kind().name == "cuda")
+    return CompleteTarget(target, *Target::Parse("cuda -arch=sm_75"));
   for (const char* option : {"mtriple", "mcpu", "mattr"}) {
     if (target.options().contains(option)) return target;
   }
@@ -51,11 +56,24 @@ absl::StatusOr<Schedule> ScheduleOf(const v1::CompileRequest& request,
                             : DefaultSchedule(computation, target);
 }
 
+// For an export, its PTX.
+absl::StatusOr<std::string> MakeForGpu(v1::Product product, const GpuProgram& program,
+                                       const Target& target, const std::string& entry) {
+  if (product == v1::PRODUCT_LOOPS) return ToString(program);
+  return Compile(program, target,
+                 {product == v1::PRODUCT_LLVM ? CodeFormat::kLlvm : CodeFormat::kAssembly, entry});
+}
+
 // For an export, its object.
 absl::StatusOr<std::string> Make(v1::Product product, const Schedule& schedule,
                                  const Target& target, const std::string& entry) {
   if (product == v1::PRODUCT_STEPS) return ToString(schedule.trace());
   if (product == v1::PRODUCT_TRACE) return TraceToJson(schedule.trace());
+  if (target.kind().name == "cuda") {
+    KDYNO_ASSIGN_OR_RETURN(const Machine machine, Machine::Of(target));
+    KDYNO_ASSIGN_OR_RETURN(const GpuProgram program, schedule.Lower(*machine.gpu));
+    return MakeForGpu(product, program, target, entry);
+  }
   KDYNO_ASSIGN_OR_RETURN(const Program program, schedule.Lower());
   if (product == v1::PRODUCT_LOOPS) return ToString(program);
   if (product == v1::PRODUCT_LLVM) return Compile(program, target, {CodeFormat::kLlvm, entry});
@@ -84,6 +102,12 @@ absl::StatusOr<v1::CompileResponse> TryToAnswer(const v1::CompileRequest& reques
     return response;
   }
   auto& files = *response.mutable_files();
+  if (LaunchList::IsAtStartOf(product)) {
+    KDYNO_ASSIGN_OR_RETURN(const LaunchList list, LaunchList::FromPtx(product));
+    files[entry + ".h"] = CudaKernelHeader(workload, target, schedule.trace(), list, entry);
+    files[entry + ".ptx"] = std::move(product);
+    return response;
+  }
   files[entry + ".h"] = KernelHeader(workload, target, schedule.trace(), entry);
   KDYNO_ASSIGN_OR_RETURN(files["lib" + entry + ".so"], LinkLibrary(product));
   files[entry + ".o"] = std::move(product);

@@ -16,6 +16,7 @@
 #include "client/build/compiler.h"
 #include "client/build/cuda_compiler.h"
 #include "client/build/libraries.h"
+#include "core/artifact/launch_list.h"
 #include "core/base/cpus.h"
 #include "core/base/file.h"
 #include "core/base/pause.h"
@@ -190,7 +191,9 @@ Built Build(const BuildJob& job, const Plan& plan, const Planner& planner,
     if (needs_launch) built.kernel.mutable_launch();
   } else {
     built.bytes = ReadFile(job.file);
-    if (*KindOfFile(job.file) == FileKind::kDeviceCode) built.kernel.mutable_launch();
+    const bool lists_launches = built.bytes.ok() && LaunchList::IsAtStartOf(*built.bytes);
+    if (*KindOfFile(job.file) == FileKind::kDeviceCode && !lists_launches)
+      built.kernel.mutable_launch();
   }
   built.kernel.set_entry(ToValidUtf8(entry));
   return built;

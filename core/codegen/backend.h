@@ -27,6 +27,9 @@ class Backend {
   virtual bool MasksLoads(size_t element_bytes) const = 0;
   virtual bool MasksStores(size_t element_bytes) const = 0;
 
+  // Whether LLVM makes vectors of neighbouring loads and stores, if it knows their alignment.
+  virtual bool MergesAccesses() const { return false; }
+
   // How many of a tensor intrinsic's sums one Dot takes, or why the machine cannot run it.
   virtual absl::StatusOr<int> DotLanes(std::string_view intrinsic) const = 0;
 
@@ -41,6 +44,7 @@ class Backend {
 
 std::unique_ptr<Backend> MakeX86Backend(Machine machine);
 std::unique_ptr<Backend> MakeAarch64Backend(Machine machine);
+std::unique_ptr<Backend> MakeNvptxBackend(Machine machine);
 
 }  // namespace kdyno::codegen
 

@@ -1,5 +1,7 @@
 #include "core/codegen/check.h"
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <string_view>
@@ -113,6 +115,12 @@ class Checker {
     for (size_t i = 0; i < operands.size(); ++i) Check(call.operands[i], operands[i].dtype);
   }
 
+  void Check(const GpuInstruction& instruction) {
+    if (!backend_.machine().gpu) Fail("it has a GPU's instruction");
+    for (const Expr::Read& element : instruction.read) Check(element, std::nullopt);
+    for (const Expr::Read& element : instruction.written) Check(element, std::nullopt);
+  }
+
   void Check(const Expr& node) {
     if (const auto* read = node.As<Expr::Read>()) Check(*read, node.dtype());
     if (const auto* value = node.As<Expr::IndexValue>()) Check(Conditions{value->index});
@@ -161,6 +169,16 @@ class Checker {
 
 absl::Status CheckProgram(const Program& program, const Backend& backend) {
   return Checker(backend).Run(program);
+}
+
+absl::Status CheckProgram(const GpuProgram& program, const Backend& backend) {
+  Program whole = {program.inputs, program.outputs, {}};
+  std::ranges::copy(program.temporaries, std::back_inserter(whole.outputs));
+  for (const GpuLaunch& launch : program.launches) {
+    whole.body.emplace_back(For{
+        .var = {std::string(kBlockVar), launch.blocks}, .end = launch.blocks, .body = launch.body});
+  }
+  return CheckProgram(whole, backend);
 }
 
 }  // namespace kdyno::codegen

@@ -7,9 +7,11 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "core/artifact/launch_list.h"
 #include "core/base/status_macros.h"
 #include "core/codegen/backend.h"
 #include "core/codegen/check.h"
+#include "core/codegen/gpu_statements.h"
 #include "core/codegen/machine.h"
 #include "core/codegen/pipeline.h"
 #include "core/codegen/statements.h"
@@ -38,14 +40,20 @@ std::unique_ptr<codegen::Backend> BackendFor(const Machine& machine) {
                                                     : codegen::MakeAarch64Backend(machine);
 }
 
-}  // namespace
+LaunchList LaunchesOf(const GpuProgram& program, const std::string& entry) {
+  LaunchList list = {.workspace_bytes = program.workspace.bytes};
+  for (const GpuLaunch& launch : program.launches) {
+    list.launches.push_back(
+        {program.launches.size() == 1 ? entry : absl::StrCat(entry, "_", list.launches.size()),
+         launch.blocks, launch.threads, launch.shared.bytes});
+  }
+  return list;
+}
 
-absl::StatusOr<std::string> Compile(const Program& program, const Target& target,
-                                    const CompileOptions& options) {
+// `emit` adds the functions.
+absl::StatusOr<std::string> Generate(const Machine& machine, const CompileOptions& options,
+                                     absl::FunctionRef<void(llvm::Module&)> emit) {
   KDYNO_RETURN_IF_ERROR(CheckEntry(options.entry));
-  KDYNO_ASSIGN_OR_RETURN(const Machine machine, Machine::Of(target));
-  const std::unique_ptr<codegen::Backend> backend = BackendFor(machine);
-  KDYNO_RETURN_IF_ERROR(codegen::CheckProgram(program, *backend));
   KDYNO_ASSIGN_OR_RETURN(llvm::TargetMachine* const generator, codegen::TargetMachineFor(machine));
 
   llvm::LLVMContext context;
@@ -53,13 +61,44 @@ absl::StatusOr<std::string> Compile(const Program& program, const Target& target
   llvm::Module module(options.entry, context);
   module.setTargetTriple(generator->getTargetTriple());
   module.setDataLayout(generator->createDataLayout());
-  codegen::EmitProgram(program, *backend, options.entry, module);
+  emit(module);
   // So that the IR says all that another tool needs to compile it alike.
   for (llvm::Function& function : module.getFunctionDefs()) {
     function.addFnAttr("target-cpu", generator->getTargetCPU());
     function.addFnAttr("target-features", generator->getTargetFeatureString());
   }
   return codegen::RunPipeline(module, *generator, options.format);
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> Compile(const Program& program, const Target& target,
+                                    const CompileOptions& options) {
+  KDYNO_ASSIGN_OR_RETURN(const Machine machine, Machine::Of(target));
+  if (machine.gpu) return absl::InvalidArgumentError("the schedule was not lowered for a GPU");
+  const std::unique_ptr<codegen::Backend> backend = BackendFor(machine);
+  KDYNO_RETURN_IF_ERROR(codegen::CheckProgram(program, *backend));
+  return Generate(machine, options, [&](llvm::Module& module) {
+    codegen::EmitProgram(program, *backend, options.entry, module);
+  });
+}
+
+absl::StatusOr<std::string> Compile(const GpuProgram& program, const Target& target,
+                                    const CompileOptions& options) {
+  KDYNO_ASSIGN_OR_RETURN(const Machine machine, Machine::Of(target));
+  if (!machine.gpu) return absl::InvalidArgumentError("the schedule was lowered for a GPU");
+  const std::unique_ptr<codegen::Backend> backend = codegen::MakeNvptxBackend(machine);
+  KDYNO_RETURN_IF_ERROR(codegen::CheckProgram(program, *backend));
+  const LaunchList list = LaunchesOf(program, options.entry);
+  const auto emit = [&](llvm::Module& module) {
+    for (size_t i = 0; i < program.launches.size(); ++i) {
+      codegen::EmitLaunch(program, program.launches[i], *backend, list.launches[i].entry, module);
+    }
+  };
+  if (options.format == CodeFormat::kLlvm) return Generate(machine, options, emit);
+  KDYNO_ASSIGN_OR_RETURN(const std::string ptx,
+                         Generate(machine, {CodeFormat::kAssembly, options.entry}, emit));
+  return list.ToPtx() + ptx;
 }
 
 }  // namespace kdyno

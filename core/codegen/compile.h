@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/schedule/gpu/gpu_program.h"
 #include "core/schedule/program.h"
 #include "core/target/target.h"
 
@@ -30,6 +31,11 @@ struct CompileOptions {
 //
 // Thread-safe. LLVM aborts on some inputs, so a daemon calls it in another process.
 absl::StatusOr<std::string> Compile(const Program& program, const Target& target,
+                                    const CompileOptions& options = {});
+
+// For a cuda target. Its object and its assembly are both PTX, which starts with its LaunchList.
+// A single launch is named `entry`, and several are numbered from `entry`_0 on.
+absl::StatusOr<std::string> Compile(const GpuProgram& program, const Target& target,
                                     const CompileOptions& options = {});
 
 }  // namespace kdyno

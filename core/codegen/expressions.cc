@@ -78,7 +78,8 @@ Value* Expressions::EmitNode(Dtype dtype, const Expr::Real& real) {
 }
 
 Value* Expressions::EmitNode(Dtype, const Expr::IndexValue& value) {
-  return indices_.Emit(value.index, lanes_);
+  Value* index = indices_.Emit(value.index, lanes_);
+  return ir_.CreateSExt(index, ShapedLike(index, ir_.getInt64Ty()));
 }
 
 Value* Expressions::EmitNode(Dtype, const Expr::Read& read) { return memory_.Load(read, lanes_); }

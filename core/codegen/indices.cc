@@ -9,7 +9,7 @@ namespace kdyno::codegen {
 using Kind = Index::Atom::Kind;
 
 Value* Indices::Emit(const Index& index, const Lanes& lanes) {
-  return lanes.Vary(index) ? Vector(index, lanes, ir_.getInt64Ty()) : Scalar(index);
+  return lanes.Vary(index) ? Vector(index, lanes, type_) : Scalar(index);
 }
 
 Value* Indices::Test(const Conditions& conditions, const Lanes& lanes) {
@@ -30,9 +30,14 @@ Value* Indices::Test(const Conditions& conditions, const Lanes& lanes) {
 }
 
 Value* Indices::Address(llvm::Type* element, Value* base, const Index& offset) {
-  for (Value* term : Terms(offset)) base = ir_.CreateGEP(element, base, term);
+  if (type_->getBitWidth() == 64) {
+    for (Value* term : Terms(offset)) base = ir_.CreateGEP(element, base, term);
+  } else if (!offset.AsConstant()) {
+    // Narrow terms are cheaper to add before they are widened.
+    base = ir_.CreateGEP(element, base, Scalar(offset - offset.constant()));
+  }
   if (offset.constant() == 0) return base;
-  return ir_.CreateGEP(element, base, ir_.getInt64(offset.constant()));
+  return ir_.CreateGEP(element, base, Integer(offset.constant()));
 }
 
 int Indices::DepthOf(const Var& var) const {
@@ -55,7 +60,7 @@ llvm::SmallVector<Value*> Indices::Terms(const Index& index) {
   llvm::SmallVector<Value*> values;
   for (const auto& [depth, term] : terms) {
     Value* atom = Atom(*term->atom);
-    values.push_back(term->factor == 1 ? atom : ir_.CreateNSWMul(atom, ir_.getInt64(term->factor)));
+    values.push_back(term->factor == 1 ? atom : ir_.CreateNSWMul(atom, Integer(term->factor)));
   }
   return values;
 }
@@ -72,14 +77,14 @@ Value* Indices::Atom(const Index::Atom& atom) {
   const int64_t divisor = atom.right.constant();
   const int64_t lift = llvm::divideCeil(std::max<int64_t>(-atom.left.min(), 0), divisor);
   Value* dividend = Scalar(atom.left + lift * divisor);
-  if (atom.kind == Kind::kMod) return ir_.CreateURem(dividend, ir_.getInt64(divisor));
-  Value* quotient = ir_.CreateUDiv(dividend, ir_.getInt64(divisor));
-  return lift == 0 ? quotient : ir_.CreateNSWSub(quotient, ir_.getInt64(lift));
+  if (atom.kind == Kind::kMod) return ir_.CreateURem(dividend, Integer(divisor));
+  Value* quotient = ir_.CreateUDiv(dividend, Integer(divisor));
+  return lift == 0 ? quotient : ir_.CreateNSWSub(quotient, Integer(lift));
 }
 
 Value* Indices::Scalar(const Index& index) {
   llvm::SmallVector<Value*> terms = Terms(index);
-  if (terms.empty() || index.constant() != 0) terms.push_back(ir_.getInt64(index.constant()));
+  if (terms.empty() || index.constant() != 0) terms.push_back(Integer(index.constant()));
   Value* sum = terms[0];
   for (Value* term : llvm::drop_begin(terms)) sum = ir_.CreateNSWAdd(sum, term);
   return sum;

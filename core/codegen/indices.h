@@ -34,14 +34,15 @@ class Indices {
     Value* value;
   };
 
-  explicit Indices(Builder& ir) : ir_(ir) {}
+  // Every index, and every part of one, must fit in so many bits.
+  explicit Indices(Builder& ir, int bits = 64) : ir_(ir), type_(ir.getIntNTy(bits)) {}
 
   // Outermost first.
   const std::vector<Counter>& counters() const { return counters_; }
   void Enter(Counter counter) { counters_.push_back(std::move(counter)); }
   void Leave() { counters_.pop_back(); }
 
-  // An i64.
+  // As wide as the counters.
   Value* Emit(const Index& index, const Lanes& lanes = {});
 
   Value* Test(const Conditions& conditions, const Lanes& lanes = {});
@@ -54,6 +55,8 @@ class Indices {
   int DepthOf(const Var& var) const;
   int DepthOf(const Index::Atom& atom) const;
 
+  Value* Integer(int64_t value) const { return llvm::ConstantInt::getSigned(type_, value); }
+
   // The value of each term, outermost first.
   llvm::SmallVector<Value*> Terms(const Index& index);
   Value* Atom(const Index::Atom& atom);
@@ -61,6 +64,7 @@ class Indices {
   Value* Vector(const Index& index, const Lanes& lanes, llvm::Type* element);
 
   Builder& ir_;
+  llvm::IntegerType* type_;
   std::vector<Counter> counters_;
 };
 

@@ -98,13 +98,23 @@ void EmitLoop(Builder& ir, std::string_view name, Value* begin, Value* end,
   BasicBlock* after = NewBlockAfter(top, "end." + llvm::Twine(name));
   ir.CreateBr(top);
   ir.SetInsertPoint(top);
-  llvm::PHINode* counter = ir.CreatePHI(ir.getInt64Ty(), 2, name);
+  llvm::PHINode* counter = ir.CreatePHI(begin->getType(), 2, name);
   counter->addIncoming(begin, before);
   body(counter);
-  Value* next = ir.CreateNSWAdd(counter, ir.getInt64(1));
+  Value* next = ir.CreateNSWAdd(counter, llvm::ConstantInt::get(counter->getType(), 1));
   counter->addIncoming(next, ir.GetInsertBlock());
   ir.CreateCondBr(ir.CreateICmpNE(next, end), top, after);
   ir.SetInsertPoint(after);
+}
+
+llvm::Function* NewFunction(llvm::Module& module, const llvm::Twine& name,
+                            llvm::ArrayRef<llvm::Type*> parameters,
+                            llvm::GlobalValue::LinkageTypes linkage) {
+  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(module.getContext()), parameters,
+                                       /*isVarArg=*/false);
+  llvm::Function* function = llvm::Function::Create(type, linkage, name, module);
+  function->setDoesNotThrow();
+  return function;
 }
 
 llvm::CallInst* CallExternal(Builder& ir, std::string_view name, llvm::Type* result,

@@ -54,6 +54,11 @@ Value* EmitChoice(Builder& ir, Value* condition, absl::FunctionRef<Value*()> the
 void EmitLoop(Builder& ir, std::string_view name, Value* begin, Value* end,
               absl::FunctionRef<void(Value* counter)> body);
 
+// An empty one that returns nothing.
+llvm::Function* NewFunction(llvm::Module& module, const llvm::Twine& name,
+                            llvm::ArrayRef<llvm::Type*> parameters,
+                            llvm::GlobalValue::LinkageTypes linkage);
+
 // Calls a function of the C library or the runtime.
 llvm::CallInst* CallExternal(Builder& ir, std::string_view name, llvm::Type* result,
                              llvm::ArrayRef<Value*> arguments);

@@ -7,6 +7,7 @@
 #include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/status_macros.h"
+#include "core/target/gpu_generation.h"
 #include "core/target/host.h"
 
 namespace kdyno {
@@ -81,12 +82,42 @@ absl::Status DescribeVectors(Machine& machine) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Machine> GpuMachine(const Target& target) {
+  constexpr int kOldest = 75;
+  const int capability = CapabilityOf(target).value_or(kOldest);
+  if (capability < kOldest) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("code is generated for sm_75 and later, not for sm_", capability));
+  }
+  const GpuGeneration* known = FindGeneration(capability);
+  const GpuGeneration& generation = known ? *known : *FindGeneration(86);
+  const auto limit = [&](const std::string& option, int64_t most) {
+    return std::min(most, target.GetInt(option).value_or(most));
+  };
+  // The driver compiles PTX for any later GPU, and newer PTX would need a newer driver.
+  const int code = capability >= 90 ? 90 : capability >= 86 ? 86 : capability >= 80 ? 80 : kOldest;
+  return Machine{
+      .triple = "nvptx64-nvidia-cuda",
+      .processor = {.architecture = "nvptx64",
+                    .cpu = absl::StrCat("sm_", code),
+                    .attributes = {"+ptx78"}},
+      .gpu = Gpu{
+          .capability = capability,
+          .threads = limit("max_threads_per_block", limit("max_num_threads", 1024)),
+          .shared_bytes = limit("max_shared_memory_per_block", generation.shared_kibibytes << 10),
+          .registers = limit("registers_per_block", 1 << 16),
+          .multiprocessors = generation.multiprocessors,
+          .threads_per_multiprocessor = generation.threads,
+          .shared_bytes_per_multiprocessor = generation.shared_kibibytes << 10}};
+}
+
 }  // namespace
 
 absl::StatusOr<Machine> Machine::Of(const Target& target) {
+  if (target.kind().name == "cuda") return GpuMachine(target);
   if (target.kind().name != "llvm") {
     return absl::InvalidArgumentError(absl::StrCat(
-        "code is generated for targets of kind llvm, not of kind ", target.kind().name));
+        "code is generated for targets of kind llvm or cuda, not of kind ", target.kind().name));
   }
   Machine machine = {.processor = ProcessorOf(target)};
   machine.triple =

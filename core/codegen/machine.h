@@ -1,11 +1,13 @@
-// What schedules and code generation need to know of a CPU.
+// What schedules and code generation need to know of a processor.
 #ifndef KDYNO_CORE_CODEGEN_MACHINE_H_
 #define KDYNO_CORE_CODEGEN_MACHINE_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/schedule/gpu/gpu.h"
 #include "core/target/processor.h"
 #include "core/target/target.h"
 
@@ -20,7 +22,8 @@ struct Caches {
 
 struct Machine {
   // A target that names no processor means this machine's, or for another architecture its
-  // baseline. InvalidArgument unless it is an llvm target for x86-64 or AArch64.
+  // baseline. InvalidArgument unless it is an llvm target for x86-64 or AArch64, or a cuda
+  // target for sm_75 or later, which is also its default.
   static absl::StatusOr<Machine> Of(const Target& target);
 
   bool Has(const std::string& feature) const { return features.contains(feature); }
@@ -35,6 +38,8 @@ struct Machine {
   bool vnni;  // Whether the tensor intrinsics named _vnni are there.
   int threads;
   Caches caches;
+
+  std::optional<Gpu> gpu;  // With it, only the triple and the processor apply.
 };
 
 }  // namespace kdyno

@@ -22,23 +22,16 @@ bool MayBeRegisters(const Place& place, const Index& offset) {
   return llvm::isa<llvm::AllocaInst>(place.start) && offset.AsConstant();
 }
 
-llvm::Align AlignmentOf(const Place& place, const Index& first, llvm::Type* type) {
-  // LLVM would round an aligned load of three elements up to four.
-  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
-  if (!vector || !std::has_single_bit(vector->getNumElements())) {
-    return llvm::Align(ElementBytes(place));
-  }
-  int64_t step = first.constant();
-  for (const Index::Term& term : first.terms()) step = std::gcd(step, term.factor);
-  return llvm::Align(std::gcd(step * ElementBytes(place), kBufferAlignment));
-}
-
 // Gives each buffer a type of its own, which tells LLVM that no two overlap.
 llvm::Instruction* Tag(const Place& place, llvm::Instruction* access) {
   llvm::MDBuilder metadata(access->getContext());
   llvm::MDNode* type =
       metadata.createTBAAScalarTypeNode(place.buffer->name, metadata.createTBAARoot("buffers"));
   access->setMetadata(llvm::LLVMContext::MD_tbaa, metadata.createTBAAStructTagNode(type, type, 0));
+  if (place.constant) {
+    access->setMetadata(llvm::LLVMContext::MD_invariant_load,
+                        llvm::MDNode::get(access->getContext(), {}));
+  }
   return access;
 }
 
@@ -108,11 +101,15 @@ void Memory::Store(const Expr::Read& element, Value* value, const Lanes& lanes) 
 }
 
 void Memory::Prefetch(const Expr::Read& element, bool distant) {
-  const Place& place = Find(element.tensor);
-  Value* address = Address(place, place.buffer->Offset(element.subscripts));
+  Value* address = Address(element);
   // For reading, into the second or the first cache, as data.
   ir_.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir_.getPtrTy()},
                       {address, ir_.getInt32(0), ir_.getInt32(distant ? 2 : 3), ir_.getInt32(1)});
+}
+
+Value* Memory::Address(const Expr::Read& element) {
+  const Place& place = Find(element.tensor);
+  return Address(place, place.buffer->Offset(element.subscripts));
 }
 
 Value* Memory::LoadRun(const Place& place, const Index& first, int count, Value* mask) {
@@ -221,6 +218,17 @@ Value* Memory::LoadOne(const Place& place, const Index& offset, Value* wanted) {
   // An idle lane reads the buffer's first element, which spares a branch.
   Value* address = ir_.CreateSelect(wanted, Address(place, offset), place.start);
   return Tag(place, ir_.CreateLoad(type, address));
+}
+
+llvm::Align Memory::AlignmentOf(const Place& place, const Index& first, llvm::Type* type) const {
+  // LLVM would round an aligned load of three elements up to four.
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
+  if (vector ? !std::has_single_bit(vector->getNumElements()) : !backend_.MergesAccesses()) {
+    return llvm::Align(ElementBytes(place));
+  }
+  int64_t step = first.constant();
+  for (const Index::Term& term : first.terms()) step = std::gcd(step, term.factor);
+  return llvm::Align(std::gcd(step * ElementBytes(place), kBufferAlignment));
 }
 
 Value* Memory::LoadWhole(const Place& place, const Index& first, llvm::Type* type) {

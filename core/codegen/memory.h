@@ -19,6 +19,7 @@ class Memory {
   struct Place {
     const Buffer* buffer;
     Value* start;
+    bool constant = false;  // Nothing writes it while the function runs.
   };
 
   Memory(Builder& ir, const Backend& backend, Indices& indices)
@@ -33,6 +34,8 @@ class Memory {
   void Store(const Expr::Read& element, Value* value, const Lanes& lanes);
   void Prefetch(const Expr::Read& element, bool distant);
 
+  Value* Address(const Expr::Read& element);
+
   // A vector of neighbours, as they are stored. `mask` may be null.
   Value* LoadRun(const Place& place, const Index& first, int count, Value* mask = nullptr);
   void StoreRun(const Place& place, const Index& first, Value* vector, Value* mask = nullptr);
@@ -44,6 +47,7 @@ class Memory {
   // `wanted` is a bool, or null.
   Value* LoadOne(const Place& place, const Index& offset, Value* wanted);
 
+  llvm::Align AlignmentOf(const Place& place, const Index& first, llvm::Type* type) const;
   Value* LoadWhole(const Place& place, const Index& first, llvm::Type* type);
   void StoreWhole(const Place& place, const Index& first, Value* value);
   Value* Address(const Place& place, const Index& offset);

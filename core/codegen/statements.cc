@@ -13,16 +13,6 @@
 namespace kdyno::codegen {
 namespace {
 
-llvm::Function* NewFunction(llvm::Module& module, const llvm::Twine& name,
-                            llvm::ArrayRef<llvm::Type*> parameters,
-                            llvm::GlobalValue::LinkageTypes linkage) {
-  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(module.getContext()), parameters,
-                                       /*isVarArg=*/false);
-  llvm::Function* function = llvm::Function::Create(type, linkage, name, module);
-  function->setDoesNotThrow();
-  return function;
-}
-
 // Emits the body of one function.
 class Statements {
  public:
@@ -115,6 +105,8 @@ class Statements {
     }
   }
 
+  void Emit(const GpuInstruction&) { llvm_unreachable("CheckProgram refuses it"); }
+
   int DotLanes(const IntrinsicCall& call) const {
     return backend_.DotLanes(call.intrinsic).value();
   }
@@ -184,7 +176,9 @@ class Statements {
       Value* address = inner.ir_.CreateConstGEP1_64(i64, task->getArg(0), word++);
       return inner.ir_.CreateLoad(value->getType(), address, value->getName());
     };
-    for (const auto& [buffer, start] : memory_.places()) inner.memory_.Enter({buffer, pass(start)});
+    for (const Memory::Place& place : memory_.places()) {
+      inner.memory_.Enter({place.buffer, pass(place.start)});
+    }
     for (const auto& [name, value] : indices_.counters()) inner.indices_.Enter({name, pass(value)});
     inner.EmitTask(loop);
 

@@ -275,6 +275,21 @@ Index Substitute(const Index& index, const Substitution& values) {
   return sum;
 }
 
+int64_t Evaluate(const Index& index, absl::FunctionRef<int64_t(const Var&)> value_of) {
+  const auto evaluate = [&](const Atom& atom) {
+    if (atom.kind == Kind::kVar) return value_of(atom.var);
+    const int64_t left = Evaluate(atom.left, value_of);
+    const int64_t right = Evaluate(atom.right, value_of);
+    if (atom.kind == Kind::kMin) return std::min(left, right);
+    if (atom.kind == Kind::kMax) return std::max(left, right);
+    const int64_t quotient = DivideDown(left, right);
+    return atom.kind == Kind::kMod ? left - quotient * right : quotient;
+  };
+  int64_t sum = index.constant();
+  for (const auto& [atom, factor] : index.terms()) sum += factor * evaluate(*atom);
+  return sum;
+}
+
 std::optional<Conditions> Simplify(const Conditions& conditions) {
   Conditions open;
   for (const Index& condition : conditions) {

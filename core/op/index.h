@@ -103,6 +103,9 @@ Index Flatten(std::span<const Index> subscripts, std::span<const int64_t> stride
 using Substitution = std::map<std::string, Index, std::less<>>;
 Index Substitute(const Index& index, const Substitution& values);
 
+// Its value, given that of each variable.
+int64_t Evaluate(const Index& index, absl::FunctionRef<int64_t(const Var&)> value_of);
+
 // A conjunction: it holds where every element is at least 0.
 using Conditions = std::vector<Index>;
 

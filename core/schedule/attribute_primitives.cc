@@ -17,6 +17,8 @@ constexpr std::array<std::string_view, 7> kThreads = {"blockIdx.x",  "blockIdx.y
                                                       "threadIdx.x", "threadIdx.y", "threadIdx.z",
                                                       "vthread"};
 
+constexpr std::array kPragmas = {kAutoUnrollMaxStep, kSpreadPrefetch, kPipelineStages};
+
 absl::Status RequireWithin(std::string_view what, int64_t value, int64_t least, int64_t most) {
   if (value >= least && value <= most) return absl::OkStatus();
   return Refusal("the ", what, " must be from ", least, " to ", most);
@@ -109,9 +111,8 @@ Made StorageAlign(Plan& plan, const Operands& operands) {
 Made Pragma(Plan& plan, const Operands& operands) {
   KDYNO_ASSIGN_OR_RETURN(const Plan::Place place, plan.FindLoop(operands.name(0)));
   const std::string& key = operands.name(1);
-  if (key != kAutoUnrollMaxStep && key != kSpreadPrefetch) {
-    return Refusal("there is no pragma '", key, "'; there are ", kAutoUnrollMaxStep, " and ",
-                   kSpreadPrefetch);
+  if (!absl::c_contains(kPragmas, key)) {
+    return Refusal("there is no pragma '", key, "'; there are ", absl::StrJoin(kPragmas, ", "));
   }
   KDYNO_RETURN_IF_ERROR(RequireWithin("value", operands.number(2), 0, kLargestSetting));
   IterVarAttr& attr = plan.var(place).attr;

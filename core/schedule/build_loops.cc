@@ -1,7 +1,6 @@
 #include "core/schedule/build_loops.h"
 
 #include <algorithm>
-#include <limits>
 #include <map>
 #include <span>
 #include <utility>
@@ -12,6 +11,7 @@
 #include "core/schedule/legality.h"
 #include "core/schedule/loop_hints.h"
 #include "core/schedule/nest.h"
+#include "core/schedule/reducer.h"
 
 namespace kdyno {
 namespace {
@@ -35,29 +35,6 @@ Index PartMovedBy(Levels levels, const Index& guard) {
   });
 }
 
-Block When(const Conditions& conditions, Block then, Block otherwise = {}) {
-  std::optional<Conditions> open = Simplify(conditions);
-  if (!open) return otherwise;
-  if (open->empty()) return then;
-  return {If{*std::move(open), std::move(then), std::move(otherwise)}};
-}
-
-Expr IdentityOf(Reducer reducer, Dtype dtype) {
-  if (reducer == Reducer::kSum) return Constant(dtype, 0);
-  const bool lowest = reducer == Reducer::kMax;
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (IsFloat(dtype)) return Constant(dtype, lowest ? -kInfinity : kInfinity);
-  if (lowest) return Constant(dtype, InfoOf(dtype).lowest);
-  // A double cannot hold the largest 64-bit integers.
-  const size_t bits = InfoOf(dtype).size * 8 - (InfoOf(dtype).kind == DtypeKind::kSigned);
-  return {dtype, Expr::Integer{static_cast<int64_t>(~uint64_t{0} >> (64 - bits))}};
-}
-
-Expr Reduce(Reducer reducer, const Expr& so_far, const Expr& term) {
-  if (reducer == Reducer::kSum) return so_far + term;
-  return {term.dtype(), Expr::Call{reducer == Reducer::kMax ? "max" : "min", {so_far, term}}};
-}
-
 // A tensorized loop and those inside it as ordinary ones, for partial tiles and first values.
 std::vector<Level> WithoutIntrinsic(Levels levels) {
   std::vector<Level> plain(levels.begin(), levels.end());
@@ -70,6 +47,37 @@ std::vector<Level> WithoutIntrinsic(Levels levels) {
   }
   if (!plain.back().reduces) plain.back().attr.iter_type = IterType::kVectorized;
   return plain;
+}
+
+// The levels that a warp's tensor intrinsic replaces, if there are any.
+Levels WarpTile(Levels levels) {
+  const auto by_warp = [](const Level& level) {
+    const std::string& name = level.attr.tensor_intrin;
+    return !name.empty() && (*FindTensorIntrinsic(name))->by_warp;
+  };
+  return {std::ranges::find_if(levels, by_warp), levels.end()};
+}
+
+// The guards of a tile's first element.
+Conditions WithFirstOf(Levels tile, Conditions guards) {
+  Substitution first;
+  for (const Level& level : tile) first[level.var.name] = 0;
+  for (Index& guard : guards) guard = Substitute(guard, first);
+  return guards;
+}
+
+// Stores to a warp's tile, each element by the lane that will hold its sum.
+Block InEachLane(Levels tile, const Store& store) {
+  const Var lane = {tile[0].var.name + "_lane", kWarpSize};
+  const Var sum = {tile[0].var.name + "_sum", kSumsPerLane};
+  const std::array<Index, 2> place = PlaceOfSum(lane, sum);
+  Substitution axes;
+  for (const Level& level : tile) {
+    if (!level.reduces && axes.size() < place.size())
+      axes.emplace(level.var.name, place[axes.size()]);
+  }
+  Block sums = {For{sum, 0, sum.extent, IterType::kUnrolled, "", Substitute({store}, axes)}};
+  return {For{lane, 0, lane.extent, IterType::kSerial, "threadIdx.x", std::move(sums)}};
 }
 
 // Those of a nest's guards that keep it from going past the end of its tensor.
@@ -141,6 +149,10 @@ class LoopBuilder {
     const Level& level = levels[0];
     For loop{level.var, 0, level.var.extent, level.attr.iter_type, level.attr.bind_thread, {}};
     KDYNO_ASSIGN_OR_RETURN(loop.body, Loops(levels.subspan(1), count - 1, guards, inside, &level));
+    if (level.reduces && !loop.thread.empty()) {
+      const Stage& stage = plan_.stages[plan_.FindLoop(level.var.name)->stage].stage;
+      loop.reduction = {stage.name, *stage.reducer};
+    }
     KDYNO_RETURN_IF_ERROR(ApplyHints(level.attr, buffers_, loop));
     return Block{std::move(loop)};
   }
@@ -163,8 +175,9 @@ class LoopBuilder {
       return {expr.dtype(),
               Expr::Read{read->tensor, BufferSubscripts(*source, held, read->subscripts)}};
     };
+    const auto in_loops = [&](const Index& index) { return nest.InLoops(index); };
     return {{stage.name(), BufferSubscripts(stage, nest, axes)},
-            Rewrite(Substitute(stage.stage.value, nest.axes), locate)};
+            Rewrite(RewriteIndices(stage.stage.value, in_loops, in_loops), locate)};
   }
 
   absl::StatusOr<Block> StageLoops(const StagePlan& stage, const Nest& nest) {
@@ -200,14 +213,18 @@ class LoopBuilder {
 
   absl::StatusOr<Block> FirstValues(Levels levels, const Conditions& guards, Reducer reducer,
                                     const Store& store) {
+    const Store first = {store.element, IdentityOf(reducer, store.value.dtype())};
+    const Levels tile = WarpTile(levels);
     std::vector<Level> spatial;
-    for (const Level& level : WithoutIntrinsic(levels)) {
+    for (const Level& level : WithoutIntrinsic(levels.first(levels.size() - tile.size()))) {
       if (level.reduces) continue;
       const IterVarAttr attr = {.iter_type = level.attr.iter_type,
                                 .bind_thread = level.attr.bind_thread};
       spatial.push_back({level.var, false, attr, /*hosts_stages=*/false});
     }
-    return AllLoops(spatial, guards, {store.element, IdentityOf(reducer, store.value.dtype())});
+    if (tile.empty()) return AllLoops(spatial, guards, first);
+    return Loops(spatial, spatial.size(), WithFirstOf(tile, guards),
+                 [&](const Conditions&) { return InEachLane(tile, first); });
   }
 
   // `tile` is a tensorized loop and those inside it, or empty. `store` holds one term.
@@ -228,6 +245,9 @@ class LoopBuilder {
     absl::StatusOr<IntrinsicCall> call = MatchIntrinsic(*intrinsic, sum, buffers_);
     if (!call.ok()) {
       return WithContext(call.status(), absl::StrCat(name, " does not match ", tile[0].var.name));
+    }
+    if (intrinsic->by_warp && !guards.empty()) {
+      return Refusal(name, " takes only whole tiles; as_matmul pads them");
     }
     Conditions whole_tile;
     const bool may_overhang = HasRoomForAllLanes(sum);

@@ -17,10 +17,10 @@ std::string ExtentsOf(const std::vector<Var>& loops) {
 
 class Matcher {
  public:
-  Matcher(const Computation& meaning, const InnerSum& sum,
+  Matcher(const TensorIntrinsic& intrinsic, const InnerSum& sum,
           const std::map<std::string, Buffer>& buffers)
-      : meaning_(meaning), buffers_(buffers) {
-    const Stage& stage = meaning.stages[0];
+      : meaning_(intrinsic.meaning), by_warp_(intrinsic.by_warp), buffers_(buffers) {
+    const Stage& stage = meaning_.stages[0];
     for (size_t i = 0; i < sum.loops.size(); ++i) loops_.emplace_back(stage.axes[i], sum.loops[i]);
     for (size_t i = 0; i < sum.reduction_loops.size(); ++i) {
       loops_.emplace_back(stage.reduction_axes[i], sum.reduction_loops[i]);
@@ -44,7 +44,8 @@ class Matcher {
                                                                                   : status;
   }
 
-  // Each loop must step through the buffer as the intrinsic's own does through its operand.
+  // Each loop must step through the buffer as the intrinsic's own does through its operand. For
+  // a warp, it need only leave the same operands alone.
   absl::Status Match(const Expr::Read& pattern, const Expr::Read& actual) {
     const std::vector<Tensor> operands = meaning_.Arguments();
     const Tensor& operand = *std::ranges::find(operands, pattern.tensor, &Tensor::name);
@@ -53,6 +54,7 @@ class Matcher {
     Substitution first;
     for (const auto& [axis, loop] : loops_) {
       const int64_t stride = *wanted.StrideOf(axis.name);
+      if (by_warp_ && stride != 0) continue;
       if (found.StrideOf(loop.name) != stride) {
         return Refusal("it needs ", loop.name, " to step through ", actual.tensor, " by ", stride,
                        " elements; cache_read and pack can arrange that");
@@ -76,6 +78,7 @@ class Matcher {
   }
 
   const Computation& meaning_;
+  const bool by_warp_;
   const std::map<std::string, Buffer>& buffers_;
   std::vector<std::pair<Var, Var>> loops_;  // The intrinsic's, each with the stage's.
   std::map<std::string, Expr::Read> operands_;
@@ -93,7 +96,7 @@ absl::StatusOr<IntrinsicCall> MatchIntrinsic(const TensorIntrinsic& intrinsic, c
                    " terms, and the loops make ", ExtentsOf(sum.loops), " of ",
                    ExtentsOf(sum.reduction_loops));
   }
-  Matcher matcher(intrinsic.meaning, sum, buffers);
+  Matcher matcher(intrinsic, sum, buffers);
   KDYNO_RETURN_IF_ERROR(matcher.Match(stage.value, sum.term));
   KDYNO_RETURN_IF_ERROR(
       matcher.Match(Expr::Read{stage.name, {stage.axes.begin(), stage.axes.end()}}, sum.element));
@@ -101,6 +104,7 @@ absl::StatusOr<IntrinsicCall> MatchIntrinsic(const TensorIntrinsic& intrinsic, c
   for (const Tensor& operand : intrinsic.meaning.Arguments()) {
     call.operands.push_back(matcher.operand(operand.name));
   }
+  if (intrinsic.by_warp) call.axes = {sum.loops[0], sum.loops[1], sum.reduction_loops[0]};
   return call;
 }
 

@@ -54,6 +54,7 @@ absl::Status ApplyHints(const IterVarAttr& attr, const std::map<std::string, Buf
                                       PragmaValue(attr, kSpreadPrefetch)));
   }
   if (const int64_t limit = PragmaValue(attr, kAutoUnrollMaxStep)) AutoUnroll(loop, limit);
+  loop.pipeline_stages = std::max<int64_t>(1, PragmaValue(attr, kPipelineStages));
   return absl::OkStatus();
 }
 

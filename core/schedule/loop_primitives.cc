@@ -11,6 +11,7 @@ namespace {
 
 // Each split can nearly double a loop's range, and indices must stay far from overflow.
 constexpr size_t kMostVariables = 64;
+constexpr double kMostExactIterations = 0x1p40;
 
 struct LoopList {
   StagePlan* stage;
@@ -81,6 +82,21 @@ Made Split(Plan& plan, const Operands& operands) {
   KDYNO_ASSIGN_OR_RETURN(relation.parts, Replace(whole, names));
   whole.stage->relations.push_back(relation);
   return Qualified(*whole.stage, relation.parts);
+}
+
+Made SplitExact(Plan& plan, const Operands& operands) {
+  KDYNO_ASSIGN_OR_RETURN(const Plan::Place place, plan.FindLoop(operands.name(0)));
+  KDYNO_ASSIGN_OR_RETURN(std::vector<Operand> loops, Split(plan, operands));
+  StagePlan& stage = plan.stages[place.stage];
+  stage.relations.back().exact = true;
+  double iterations = 1;
+  for (const Relation& relation : stage.relations) {
+    for (const int64_t size : relation.sizes) iterations *= relation.exact ? size : 1;
+  }
+  if (iterations > kMostExactIterations) {
+    return Refusal("the exact sizes of ", stage.name(), " multiply to more than 2^40");
+  }
+  return loops;
 }
 
 Made Fuse(Plan& plan, const Operands& operands) {

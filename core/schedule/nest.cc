@@ -24,7 +24,8 @@ Extents ExtentsOver(const StagePlan& stage, const Region& region) {
     }
     int64_t rest = extents[relation.whole];
     for (size_t i = relation.sizes.size(); i > 0; --i) {
-      const int64_t size = std::min(relation.sizes[i - 1], rest);
+      const int64_t size =
+          relation.exact ? relation.sizes[i - 1] : std::min(relation.sizes[i - 1], rest);
       extents[relation.parts[i]] = size;
       rest = DivideUp(rest, size);
     }
@@ -46,6 +47,19 @@ void DeriveParts(const Relation& relation, const Extents& extents, Substitution&
     rest = FloorDiv(rest, extents.at(part));
   }
   values[relation.parts[0]] = rest;
+}
+
+// The position in a fused loop, in terms of axes. Nothing unless each part is a whole axis.
+std::optional<Index> FlatAxes(const Stage& stage, const Relation& fusion, const Region& region) {
+  Index flat;
+  for (const std::string& part : fusion.parts) {
+    const auto axis = std::ranges::find(stage.axes, part, &Var::name);
+    if (axis == stage.axes.end()) return std::nullopt;
+    const Range& range = region[axis - stage.axes.begin()];
+    if (range.first != 0 || range.extent != axis->extent) return std::nullopt;
+    flat = flat * axis->extent + *axis;
+  }
+  return flat;
 }
 
 Buffer BufferOf(const StagePlan& stage, const Extents& extents) {
@@ -139,7 +153,7 @@ absl::StatusOr<Nest> PlaceStage(const Plan& plan, size_t position, const std::ve
     for (const Expr::Read* read : ReadsOf(plan.stages[reader].stage.value)) {
       if (read->tensor != stage.name()) continue;
       for (Index& subscript : reads.emplace_back(*read).subscripts) {
-        subscript = Substitute(subscript, nests[reader].axes);
+        subscript = nests[reader].InLoops(subscript);
       }
     }
   }
@@ -156,6 +170,17 @@ absl::StatusOr<Nest> PlaceStage(const Plan& plan, size_t position, const std::ve
 
 }  // namespace
 
+// Taking a fused loop apart and putting it together again would hide that it moves by ones.
+Index Nest::InLoops(Index index) const {
+  Index fused;
+  for (const auto& [flat, loop] : fusions) {
+    if (flat.terms().empty() || !index.HasTermsOf(flat)) continue;
+    index = index - flat;
+    fused = fused + loop;
+  }
+  return Substitute(index, axes) + fused;
+}
+
 Nest NestOver(const StagePlan& stage, const Region& region) {
   Nest nest{.region = region, .extents = ExtentsOver(stage, region)};
   Substitution values;
@@ -165,6 +190,9 @@ Nest NestOver(const StagePlan& stage, const Region& region) {
   for (const Relation& relation : stage.relations | std::views::reverse) {
     if (!relation.is_split()) {
       DeriveParts(relation, nest.extents, values);
+      if (const std::optional<Index> flat = FlatAxes(stage.stage, relation, region)) {
+        nest.fusions.emplace_back(*flat, values[relation.whole]);
+      }
       continue;
     }
     DeriveWhole(relation, nest.extents, values);

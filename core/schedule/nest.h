@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -16,12 +17,17 @@ namespace kdyno {
 
 // A stage in its place. Its Vars have qualified names.
 struct Nest {
+  // From an index in terms of the stage's axes.
+  Index InLoops(Index index) const;
+
   std::vector<std::string> enclosing;  // Other stages' loops around it, outermost first.
   Region region;                       // What it computes each time.
 
   std::map<std::string, int64_t> extents;  // Of each IterVar.
   std::vector<Var> loops;
   Substitution axes;  // Each axis, in terms of loops.
+  // For each fusion of whole axes: their flat index, and the same in terms of loops.
+  std::vector<std::pair<Index, Index>> fusions;
 
   // An iteration has an element where the first hold, and a term for it where the second do too.
   Conditions element_guards;

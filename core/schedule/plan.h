@@ -28,6 +28,7 @@ struct Relation {
   std::vector<std::string> parts;
   // For a split, the sizes of all parts but the first. For a fusion, empty.
   std::vector<int64_t> sizes;
+  bool exact = false;  // A size is kept even if there are fewer iterations.
 
   bool is_split() const { return !sizes.empty(); }
 };

@@ -32,6 +32,7 @@ inline Made Nothing() { return std::vector<Operand>(); }
 
 // loop_primitives.cc
 Made Split(Plan& plan, const Operands& operands);
+Made SplitExact(Plan& plan, const Operands& operands);
 Made Fuse(Plan& plan, const Operands& operands);
 Made Reorder(Plan& plan, const Operands& operands);
 Made Pack(Plan& plan, const Operands& operands);
@@ -44,6 +45,9 @@ Made CacheRead(Plan& plan, const Operands& operands);
 Made CacheWrite(Plan& plan, const Operands& operands);
 Made Rfactor(Plan& plan, const Operands& operands);
 Made MakeUnsigned(Plan& plan, const Operands& operands);
+
+// as_matmul.cc
+Made AsMatmul(Plan& plan, const Operands& operands);
 
 // attribute_primitives.cc
 Made Unroll(Plan& plan, const Operands& operands);

@@ -39,7 +39,8 @@ class Rewriter {
       Append(loop.var.extent == 1 ? std::move(body) : Substitute(body, {{loop.var.name, begin}}),
              out);
     } else if (!body.empty()) {
-      out.emplace_back(For{loop.var, begin, end, loop.type, loop.thread, std::move(body)});
+      out.emplace_back(For{loop.var, begin, end, loop.type, loop.thread, std::move(body),
+                           loop.reduction, loop.pipeline_stages});
     }
   }
 
@@ -56,7 +57,8 @@ class Rewriter {
 
   void Add(const Allocate& allocate, Block& out) {
     Block body = Run(allocate.body);
-    if (!body.empty()) out.emplace_back(Allocate{allocate.buffer, std::move(body)});
+    if (!body.empty())
+      out.emplace_back(Allocate{allocate.buffer, std::move(body), allocate.shared});
   }
 
   void Add(const Prefetch& prefetch, Block& out) {
@@ -66,6 +68,12 @@ class Rewriter {
   void Add(IntrinsicCall call, Block& out) {
     for (Expr::Read& operand : call.operands) operand = Run(operand);
     out.emplace_back(std::move(call));
+  }
+
+  void Add(GpuInstruction instruction, Block& out) {
+    for (Expr::Read& element : instruction.written) element = Run(element);
+    for (Expr::Read& element : instruction.read) element = Run(element);
+    out.emplace_back(std::move(instruction));
   }
 
   const Function index_;
@@ -79,6 +87,13 @@ int64_t Buffer::bytes() const {
 }
 
 void Append(Block block, Block& to) { std::ranges::move(block, std::back_inserter(to)); }
+
+Block When(const Conditions& conditions, Block then, Block otherwise) {
+  std::optional<Conditions> open = Simplify(conditions);
+  if (!open) return otherwise;
+  if (open->empty()) return then;
+  return {If{*std::move(open), std::move(then), std::move(otherwise)}};
+}
 
 std::vector<Block*> BlocksOf(Statement& statement) {
   if (auto* loop = std::get_if<For>(&statement)) return {&loop->body};

@@ -3,6 +3,7 @@
 #define KDYNO_CORE_SCHEDULE_PROGRAM_H_
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -10,6 +11,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/base/dtype.h"
+#include "core/op/computation.h"
 #include "core/op/expr.h"
 #include "core/op/index.h"
 #include "core/schedule/iter_var_attr.h"
@@ -44,6 +46,15 @@ struct For {
   // The GPU index that it is bound to, if any. A CPU runs it as an ordinary loop.
   std::string thread;
   Block body;
+
+  // Of a bound loop whose iterations all add to one element.
+  struct Reduction {
+    std::string buffer;
+    Reducer reducer;
+  };
+  std::optional<Reduction> reduction = std::nullopt;
+  // On a GPU, how many iterations' worth of fetched buffers there are at once.
+  int64_t pipeline_stages = 1;
 };
 
 struct If {
@@ -62,6 +73,7 @@ struct Store {
 struct Allocate {
   Buffer buffer;
   Block body;
+  bool shared = false;  // By the threads of a GPU's block. Otherwise each thread has its own.
 };
 
 // Asks for the cache line of an element, which may be out of bounds.
@@ -74,9 +86,31 @@ struct Prefetch {
 struct IntrinsicCall {
   std::string intrinsic;
   std::vector<Expr::Read> operands;  // Its inputs, then the output that it adds to.
+  // A warp's intrinsic takes operands of any layout. They are in terms of these axes of its own.
+  std::vector<Var> axes;
 };
 
-struct Statement : std::variant<For, If, Store, Allocate, Prefetch, IntrinsicCall> {
+// What only a GPU does. Each is named for its instruction in PTX.
+struct GpuInstruction {
+  enum class Opcode : uint8_t {
+    kBarSync,
+    kShflXor,        // Gets the element of the lane whose number is this one's xor `immediate`.
+    kCpAsync,        // Starts to copy `immediate` bytes into shared memory.
+    kCommitGroup,    // Closes a group of those copies.
+    kWaitGroup,      // Until at most `immediate` of this thread's groups are unfinished.
+    kLdmatrix,       // Four 8x8 matrices into four words. Each lane names one of their rows.
+    kLdmatrixTrans,  // The same, transposed.
+    kMma,            // Reads words of `a`, words of `b`, then the sums that it writes.
+  };
+
+  Opcode opcode;
+  std::vector<Expr::Read> written = {};
+  std::vector<Expr::Read> read = {};
+  int64_t immediate = 0;
+  Dtype factors = Dtype::kF16;  // Of kMma.
+};
+
+struct Statement : std::variant<For, If, Store, Allocate, Prefetch, IntrinsicCall, GpuInstruction> {
   using variant::variant;
 };
 
@@ -88,6 +122,9 @@ struct Program {
 };
 
 void Append(Block block, Block& to);
+
+// An If, or just one side if the conditions always hold, or never do.
+Block When(const Conditions& conditions, Block then, Block otherwise = {});
 
 // The blocks directly inside a statement.
 std::vector<Block*> BlocksOf(Statement& statement);
@@ -110,6 +147,8 @@ int64_t ExpandedSize(const Statement& statement);
 Block ExpandUnrolledLoops(const Block& block);
 
 std::string ToString(const Program& program);
+// Its lines, indented so many times.
+std::string ToString(const Block& block, int depth);
 
 }  // namespace kdyno
 

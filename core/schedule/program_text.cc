@@ -17,8 +17,16 @@ std::string Declaration(const Buffer& buffer) {
   return text;
 }
 
+std::string List(std::string_view prefix, const std::vector<Expr::Read>& elements) {
+  return absl::StrJoin(elements, ", ", [&](std::string* text, const Expr::Read& element) {
+    absl::StrAppend(text, prefix, ToString(element));
+  });
+}
+
 class Printer {
  public:
+  explicit Printer(int depth = 0) : depth_(depth) {}
+
   template <typename... Parts>
   void Line(const Parts&... parts) {
     absl::StrAppend(&text_, std::string(depth_ * 2, ' '), parts..., "\n");
@@ -58,7 +66,7 @@ class Printer {
   void Print(const Store& store) { Line(ToString(store.element), " = ", ToString(store.value)); }
 
   void Print(const Allocate& allocate) {
-    Line("allocate ", Declaration(allocate.buffer));
+    Line(allocate.shared ? "allocate shared " : "allocate ", Declaration(allocate.buffer));
     Print(allocate.body);
   }
 
@@ -67,14 +75,23 @@ class Printer {
   }
 
   void Print(const IntrinsicCall& call) {
-    const auto append = [](std::string* text, const Expr::Read& operand) {
-      absl::StrAppend(text, "&", ToString(operand));
-    };
-    Line(call.intrinsic, "(", absl::StrJoin(call.operands, ", ", append), ")");
+    Line(call.intrinsic, "(", List("&", call.operands), ")");
+  }
+
+  void Print(const GpuInstruction& instruction) {
+    constexpr std::string_view kNames[] = {
+        "bar.sync", "shfl.bfly",      "cp.async", "cp.async.commit_group", "cp.async.wait_group",
+        "ldmatrix", "ldmatrix.trans", "mma"};
+    std::string operands = List("", instruction.read);
+    if (instruction.immediate != 0 || instruction.opcode == GpuInstruction::Opcode::kWaitGroup) {
+      absl::StrAppend(&operands, operands.empty() ? "" : ", ", instruction.immediate);
+    }
+    Line(List("", instruction.written), instruction.written.empty() ? "" : " = ",
+         kNames[static_cast<int>(instruction.opcode)], "(", operands, ")");
   }
 
   std::string text_;
-  int depth_ = 0;
+  int depth_;
 };
 
 }  // namespace
@@ -85,6 +102,12 @@ std::string ToString(const Program& program) {
   printer.Line("kernel(", absl::StrJoin(program.inputs, ", ", append), ") -> ",
                absl::StrJoin(program.outputs, ", ", append));
   printer.Indented(program.body);
+  return printer.text();
+}
+
+std::string ToString(const Block& block, int depth) {
+  Printer printer(depth - 1);
+  printer.Indented(block);
   return printer.text();
 }
 

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "core/base/status_macros.h"
 #include "core/schedule/build_loops.h"
+#include "core/schedule/gpu/lower.h"
 #include "core/schedule/nest.h"
 #include "core/schedule/partition_loops.h"
 #include "core/schedule/primitives.h"
@@ -35,6 +36,7 @@ constexpr size_t kMany = 1000;
 
 constexpr PrimitiveSpec kPrimitives[] = {
     {"split", "a loop and sizes", "sn", "n", kMany, p::Split},
+    {"split_exact", "a loop and sizes", "sn", "n", kMany, p::SplitExact},
     {"fuse", "loops", "s", "s", kMany, p::Fuse},
     {"reorder", "loops", "s", "s", kMany, p::Reorder},
     {"compute_at", "a stage and a location", "ss", "", 0, p::ComputeAt},
@@ -45,6 +47,7 @@ constexpr PrimitiveSpec kPrimitives[] = {
     {"cache_write", "a stage", "s", "", 0, p::CacheWrite},
     {"rfactor", "a loop", "s", "", 0, p::Rfactor},
     {"make_unsigned", "a stage and a tensor", "ss", "", 0, p::MakeUnsigned},
+    {"as_matmul", "a stage and three sizes", "snnn", "", 0, p::AsMatmul},
     {"unroll", "a loop", "s", "", 0, p::Unroll},
     {"vectorize", "a loop", "s", "", 0, p::Vectorize},
     {"parallel", "a loop", "s", "", 0, p::Parallel},
@@ -110,11 +113,21 @@ absl::StatusOr<Schedule> Schedule::Replay(const Computation& computation, const 
   return schedule;
 }
 
-absl::StatusOr<Program> Schedule::LowerTrace(const Computation& computation, const Trace& trace) {
+Schedule Schedule::ReplayUnchecked(const Computation& computation, const Trace& trace) {
   Schedule schedule(computation);
   schedule.checks_each_step_ = false;
   for (const Step& step : trace) schedule.Apply(step);
-  return schedule.Lower();
+  schedule.checks_each_step_ = true;
+  return schedule;
+}
+
+absl::StatusOr<Program> Schedule::LowerTrace(const Computation& computation, const Trace& trace) {
+  return ReplayUnchecked(computation, trace).Lower();
+}
+
+absl::StatusOr<GpuProgram> Schedule::LowerTrace(const Computation& computation, const Trace& trace,
+                                                const Gpu& gpu) {
+  return ReplayUnchecked(computation, trace).Lower(gpu);
 }
 
 std::vector<Operand> Schedule::Apply(Step step) {
@@ -157,6 +170,11 @@ absl::StatusOr<Program> Schedule::Lower() const {
   KDYNO_ASSIGN_OR_RETURN(Program program, BuildLoops(plan_));
   program.body = PartitionLoops(SpecializeEdges(program.body));
   return program;
+}
+
+absl::StatusOr<GpuProgram> Schedule::Lower(const Gpu& gpu) const {
+  KDYNO_RETURN_IF_ERROR(status_);
+  return gpu::Lower(plan_, gpu);
 }
 
 std::vector<Loop> Schedule::LoopsOf(std::string_view stage) const {
@@ -214,6 +232,14 @@ std::string Schedule::Rfactor(const Loop& loop) {
 Schedule::UnsignedStages Schedule::MakeUnsigned(const std::string& stage,
                                                 const std::string& tensor) {
   const std::vector<Operand> made = Apply({"make_unsigned", {stage, tensor}});
+  if (made.empty()) return {};
+  return {std::get<std::string>(made[0]), std::get<std::string>(made[1]),
+          std::get<std::string>(made[2])};
+}
+
+Schedule::MatmulStages Schedule::AsMatmul(const std::string& stage, const Operand& rows,
+                                          const Operand& columns, const Operand& terms) {
+  const std::vector<Operand> made = Apply({"as_matmul", {stage, rows, columns, terms}});
   if (made.empty()) return {};
   return {std::get<std::string>(made[0]), std::get<std::string>(made[1]),
           std::get<std::string>(made[2])};

@@ -15,6 +15,8 @@
 #include "core/base/dtype.h"
 #include "core/base/random.h"
 #include "core/op/computation.h"
+#include "core/schedule/gpu/gpu.h"
+#include "core/schedule/gpu/gpu_program.h"
 #include "core/schedule/plan.h"
 #include "core/schedule/program.h"
 #include "core/schedule/trace.h"
@@ -46,6 +48,8 @@ class Schedule {
   // Replay and Lower in a fraction of their time, for a search's own traces. Only the last state is
   // checked as a whole, so an error may name no step.
   static absl::StatusOr<Program> LowerTrace(const Computation& computation, const Trace& trace);
+  static absl::StatusOr<GpuProgram> LowerTrace(const Computation& computation, const Trace& trace,
+                                               const Gpu& gpu);
 
   // Loops.
 
@@ -53,10 +57,14 @@ class Schedule {
   // divide the extent: the last tile gets code of its own. "i" becomes "i0", "i1" and so on.
   template <typename... Sizes>
   std::array<Loop, sizeof...(Sizes) + 1> Split(const Loop& loop, const Sizes&... sizes) {
-    std::array<Loop, sizeof...(Sizes) + 1> loops;
-    const std::vector<Operand> results = Apply({"split", {loop, sizes...}});
-    for (size_t i = 0; i < results.size(); ++i) loops[i] = std::get<std::string>(results[i]);
-    return loops;
+    return MakeLoops<sizeof...(Sizes) + 1>({"split", {loop, sizes...}});
+  }
+
+  // The same, but a size is kept even where the loop is shorter, and the surplus iterations idle.
+  // So stages of unlike extents can share one arrangement of a GPU's threads.
+  template <typename... Sizes>
+  std::array<Loop, sizeof...(Sizes) + 1> SplitExact(const Loop& loop, const Sizes&... sizes) {
+    return MakeLoops<sizeof...(Sizes) + 1>({"split_exact", {loop, sizes...}});
   }
 
   // Makes one loop of neighbours, outermost first. "i" and "j" become "i_j".
@@ -105,6 +113,17 @@ class Schedule {
   };
   UnsignedStages MakeUnsigned(const std::string& stage, const std::string& tensor);
 
+  // Recasts a sum of products, such as a convolution, as a batch of matrix products. Their rows,
+  // columns and terms are padded with zeros to multiples of these sizes, so every tile is whole.
+  // `stage` then only copies from the product.
+  struct MatmulStages {
+    std::string left;     // "STAGE_left", with the axes batch, i and k.
+    std::string right;    // "STAGE_right", with batch, j and k.
+    std::string product;  // "STAGE_matmul", with batch, i and j, which sums over k.
+  };
+  MatmulStages AsMatmul(const std::string& stage, const Operand& rows, const Operand& columns,
+                        const Operand& terms);
+
   // The attributes of a loop.
 
   void Unroll(const Loop& loop);
@@ -123,6 +142,8 @@ class Schedule {
   // statements.
   // "spread_prefetch": share this loop's prefetches among the iterations of the busiest serial
   // loops inside it, up to `value` levels deep, so that they overlap with the work.
+  // "pipeline_stages": on a GPU, keep `value` copies of each shared buffer that this loop fills
+  // from global memory, and fill them ahead. 2 is double buffering.
   void Pragma(const Loop& loop, const std::string& key, const Operand& value);
 
   // Sampling. A `decision` that is given is taken.
@@ -158,8 +179,20 @@ class Schedule {
   Operand ValueOf(Sampled sampled) const;
 
   absl::StatusOr<Program> Lower() const;
+  // Also refuses what that GPU cannot run.
+  absl::StatusOr<GpuProgram> Lower(const Gpu& gpu) const;
 
  private:
+  static Schedule ReplayUnchecked(const Computation& computation, const Trace& trace);
+
+  template <size_t kCount>
+  std::array<Loop, kCount> MakeLoops(Step step) {
+    std::array<Loop, kCount> loops;
+    const std::vector<Operand> results = Apply(std::move(step));
+    for (size_t i = 0; i < results.size(); ++i) loops[i] = std::get<std::string>(results[i]);
+    return loops;
+  }
+
   absl::StatusOr<std::vector<Operand>> TryStep(Step& step);
 
   Plan plan_;

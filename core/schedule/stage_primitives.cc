@@ -6,6 +6,7 @@
 #include "core/base/status_macros.h"
 #include "core/schedule/nest.h"
 #include "core/schedule/primitives.h"
+#include "core/schedule/stage_edits.h"
 
 namespace kdyno::primitives {
 namespace {
@@ -13,24 +14,9 @@ namespace {
 // Inlining a chain of stages that each read the last twice doubles an expression each time.
 constexpr int64_t kMostNodes = 4096;
 
-std::string FreshName(const Plan& plan, std::string_view stem, std::string_view suffix) {
-  std::string name = absl::StrCat(stem, suffix);
-  for (int i = 2; plan.FindTensor(name).ok(); ++i) name = absl::StrCat(stem, suffix, i);
-  return name;
-}
-
-Expr ReadOf(const Tensor& tensor, const std::vector<Var>& axes) {
-  return {tensor.dtype, Expr::Read{tensor.name, {axes.begin(), axes.end()}}};
-}
-
 const Expr::Read* AsReadOf(const Expr& expr, std::string_view tensor) {
   const auto* read = expr.As<Expr::Read>();
   return read && read->tensor == tensor ? read : nullptr;
-}
-
-const Expr* AsCast(const Expr& expr) {
-  const auto* apply = expr.As<Expr::Apply>();
-  return apply && apply->primitive == Primitive::kCast ? &apply->operands[0] : nullptr;
 }
 
 bool HoldsEveryValue(Dtype wide, Dtype narrow) {
@@ -55,36 +41,6 @@ Made AddStage(Plan& plan, size_t position, StagePlan producer) {
   const std::string name = producer.name();
   plan.stages.insert(plan.stages.begin() + position, std::move(producer));
   return std::vector<Operand>{name};
-}
-
-// Leaves `kept` as the stage's only reduction axis, or none. Its other loops stay as they are.
-absl::Status DropReductionLoops(StagePlan& stage, const std::optional<Var>& kept) {
-  const auto dropped = [&](const IterVar& var) {
-    return var.reduces && !(kept && var.name == kept->name);
-  };
-  for (const IterVar& var : stage.vars) {
-    if (dropped(var) && var.attr != IterVarAttr()) {
-      return Refusal(stage.Qualify(var.name), " has an attribute, which would be lost");
-    }
-  }
-  std::erase_if(stage.relations, [&](auto& relation) { return stage.var(relation.whole).reduces; });
-  std::erase_if(stage.loops, [&](const std::string& loop) { return dropped(stage.var(loop)); });
-  std::erase_if(stage.vars, dropped);
-  stage.domain.clear();
-  stage.stage.reduction_axes.clear();
-  if (kept) stage.stage.reduction_axes.push_back(*kept);
-  return absl::OkStatus();
-}
-
-bool Uses(const Expr& value, const Conditions& domain, const Var& axis) {
-  bool used = false;
-  const auto note = [&](const Index& index) {
-    used |= index.Uses(axis.name);
-    return index;
-  };
-  RewriteIndices(value, note, note);
-  std::ranges::for_each(domain, note);
-  return used;
 }
 
 absl::StatusOr<size_t> FindIntermediate(const Plan& plan, std::string_view name) {

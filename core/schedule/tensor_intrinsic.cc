@@ -18,6 +18,17 @@ Computation DotProducts(Dtype a_dtype, Dtype b_dtype, int64_t lanes, int64_t dep
           {"c"}};
 }
 
+Computation MatrixProduct(Dtype factors, Dtype sums, int64_t depth) {
+  const Var i{"i", 16};
+  const Var j{"j", 16};
+  const Var k{"k", depth};
+  const Expr a(factors, Expr::Read{"a", {i, k}});
+  const Expr b(factors, Expr::Read{"b", {k, j}});
+  return {{{"a", factors, {i.extent, depth}}, {"b", factors, {depth, j.extent}}},
+          {{"c", {i, j}, Cast(sums, a) * Cast(sums, b), Reducer::kSum, {k}}},
+          {"c"}};
+}
+
 }  // namespace
 
 std::span<const TensorIntrinsic> TensorIntrinsics() {
@@ -29,6 +40,12 @@ std::span<const TensorIntrinsic> TensorIntrinsics() {
        DotProducts(Dtype::kI8, Dtype::kU8, 16, 4)},
       {"dot_i16x2", "8 dot products of 2 int16 values",
        DotProducts(Dtype::kI16, Dtype::kI16, 8, 2)},
+      {"mma_f16", "a product of 16x16 f16 matrices, by a warp",
+       MatrixProduct(Dtype::kF16, Dtype::kF32, 16), /*by_warp=*/true},
+      {"mma_bf16", "a product of 16x16 bf16 matrices, by a warp",
+       MatrixProduct(Dtype::kBf16, Dtype::kF32, 16), /*by_warp=*/true},
+      {"mma_i8", "a product of 16x32 and 32x16 int8 matrices, by a warp",
+       MatrixProduct(Dtype::kI8, Dtype::kI32, 32), /*by_warp=*/true},
   });
   return *kIntrinsics;
 }
@@ -41,6 +58,12 @@ absl::StatusOr<const TensorIntrinsic*> FindTensorIntrinsic(std::string_view name
   }
   return absl::InvalidArgumentError(
       absl::StrCat("there is no tensor intrinsic '", name, "'; there are ", known));
+}
+
+// As in two of PTX's m16n8 accumulators, side by side.
+std::array<Index, 2> PlaceOfSum(const Index& lane, const Index& sum) {
+  return {Mod(FloorDiv(sum, 2), 2) * 8 + FloorDiv(lane, 4),
+          FloorDiv(sum, 4) * 8 + Mod(lane, 4) * 2 + Mod(sum, 2)};
 }
 
 }  // namespace kdyno

@@ -5,31 +5,24 @@
 
 #include "core/base/status_macros.h"
 #include "core/codegen/machine.h"
+#include "core/search/rules/gpu/derive.h"
 #include "core/search/rules/rules.h"
 
 namespace kdyno {
 namespace {
 
-// A rule is left out where a step of it is refused, as for an op too large to unroll.
-template <typename Rule>
-bool Try(Draft& draft, const std::string& stage, Rule rule) {
-  Draft attempt = draft;
-  if (!rule(attempt, stage) || !attempt.schedule.status().ok()) return false;
-  draft = std::move(attempt);
-  return true;
-}
-
 absl::StatusOr<Schedule> Derive(const Computation& computation, const Target& target,
                                 std::optional<uint64_t> seed) {
   KDYNO_ASSIGN_OR_RETURN(const Machine machine, Machine::Of(target));
+  if (machine.gpu) return gpu::Derive(computation, machine, seed);
   Draft draft(computation, machine, seed);
-  for (const Stage& stage : computation.stages) Try(draft, stage.name, InlineIfCheap);
+  for (const Stage& stage : computation.stages) draft.Try(InlineIfCheap, stage.name);
   // Readers first, since a stage's place is among their loops.
   for (auto stage = computation.stages.rbegin(); stage != computation.stages.rend(); ++stage) {
     if (!draft.Awaits(stage->name)) continue;
-    Try(draft, stage->name, MoveToReaders);
+    draft.Try(MoveToReaders, stage->name);
     for (const auto rule : {TileInRegisters, ReduceOnThreads, ReduceInLanes, VectorizeElements}) {
-      if (Try(draft, stage->name, rule)) break;
+      if (draft.Try(rule, stage->name)) break;
     }
   }
   return std::move(draft.schedule);
@@ -44,6 +37,14 @@ absl::StatusOr<Schedule> DefaultSchedule(const Computation& computation, const T
 absl::StatusOr<Schedule> SampleSchedule(const Computation& computation, const Target& target,
                                         uint64_t seed) {
   return Derive(computation, target, seed);
+}
+
+absl::Status CheckFits(const Schedule& schedule, const Target& target) {
+  KDYNO_ASSIGN_OR_RETURN(const Machine machine, Machine::Of(target));
+  if (!machine.gpu) return schedule.Lower().status();
+  KDYNO_ASSIGN_OR_RETURN(const GpuProgram program, schedule.Lower(*machine.gpu));
+  if (program.FitsInRegisters(*machine.gpu)) return absl::OkStatus();
+  return Refusal("a block needs more than the target's ", machine.gpu->registers, " registers");
 }
 
 }  // namespace kdyno

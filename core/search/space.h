@@ -14,9 +14,14 @@ namespace kdyno {
 // The one that takes the most likely decision each time.
 absl::StatusOr<Schedule> DefaultSchedule(const Computation& computation, const Target& target);
 
-// One drawn at random. A seed gives the same one on every machine, for the same processor.
+// One drawn at random. A seed gives the same one on every machine, for the same processor. For a
+// GPU, it keeps within the threads, the shared memory and the registers that a block may have.
 absl::StatusOr<Schedule> SampleSchedule(const Computation& computation, const Target& target,
                                         uint64_t seed);
+
+// Why a search should not measure a schedule: it does not lower for the target, or would spill a
+// GPU's registers.
+absl::Status CheckFits(const Schedule& schedule, const Target& target);
 
 }  // namespace kdyno
 

@@ -7,12 +7,11 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/base/status_macros.h"
+#include "core/target/gpu_generation.h"
 
 namespace kdyno {
 namespace {
@@ -24,24 +23,13 @@ constexpr Extents kMaxGrid = {INT32_MAX, 65535, 65535};
 constexpr Extents kMaxBlock = {1024, 1024, 64};
 constexpr int64_t kMaxThreads = 1024;
 
-// The KiB of shared memory that a block may opt in to, by compute capability. A target's
-// max_shared_memory_per_block is usually the 48 KiB that it gets without asking.
-constexpr std::pair<int, int64_t> kSharedKibibytes[] = {
-    {50, 48},   {52, 48},   {53, 48},   {60, 48},  {61, 48},  {62, 48}, {70, 96},
-    {72, 96},   {75, 64},   {80, 163},  {86, 99},  {87, 163}, {89, 99}, {90, 227},
-    {100, 227}, {103, 227}, {110, 227}, {120, 99}, {121, 99}};
-
-// Empty where the GPU is not named, or is newer than the table.
+// Empty where the GPU is not named, or is newer than the table. A target's own limit is usually the
+// 48 KiB that a block gets without asking.
 std::optional<int64_t> MaxSharedBytes(const Target& target) {
-  std::string digits = target.GetString("arch").value_or("");
-  std::erase_if(digits, [](char c) { return c < '0' || c > '9'; });
-  int capability;
-  if (!absl::SimpleAtoi(digits, &capability)) return std::nullopt;
-  for (const auto& [known, kibibytes] : kSharedKibibytes) {
-    if (known != capability) continue;
-    return std::max(kibibytes << 10, target.GetInt("max_shared_memory_per_block").value_or(0));
-  }
-  return std::nullopt;
+  const GpuGeneration* generation = FindGeneration(CapabilityOf(target).value_or(0));
+  if (generation == nullptr) return std::nullopt;
+  return std::max(generation->shared_kibibytes << 10,
+                  target.GetInt("max_shared_memory_per_block").value_or(0));
 }
 
 absl::Status CheckExtents(std::string_view name, std::span<const int64_t> extents,

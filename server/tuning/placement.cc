@@ -21,7 +21,9 @@ absl::StatusOr<v1::Placement> Pin(v1::Placement placement, const Target& target,
                                   std::string_view device_model) {
   TargetOptions options = target.options();
   options["kind"] = target.kind().name;
-  options[target.kind().threads_option] = int64_t{threads};
+  if (const std::string& option = target.kind().threads_option; !option.empty()) {
+    options[option] = int64_t{threads};
+  }
   KDYNO_ASSIGN_OR_RETURN(const Target complete, Target::Create(std::move(options)));
   placement.set_target(complete.ToJson());
   placement.set_threads(threads);
@@ -32,7 +34,7 @@ absl::StatusOr<v1::Placement> Pin(v1::Placement placement, const Target& target,
 // The options that say how to compile, and not for what.
 TargetOptions Settings(const Target& target) {
   TargetOptions options = target.options();
-  for (const char* name : {"mtriple", "mcpu", "mattr", "num-cores", "keys", "tag"}) {
+  for (const char* name : {"mtriple", "arch", "mcpu", "mattr", "num-cores", "keys", "tag"}) {
     options.erase(name);
   }
   return options;

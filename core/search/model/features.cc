@@ -163,18 +163,22 @@ void DescribeHottest(const Site& site, const Body& body, const Machine& machine,
 
 }  // namespace
 
-Features FeaturesOf(const Program& program, const Computation& computation,
-                    const Machine& machine) {
+Features FeaturesOf(const Computation& computation) {
   double bytes = 0;
   for (const Tensor& tensor : computation.Arguments()) {
     bytes += 1.0 * tensor.elements() * InfoOf(tensor.dtype).size;
   }
   // One that only moves data has no operations.
   const double work = std::max(computation.Operations(), bytes / 8);
+  return {.operations = static_cast<float>(work),
+          .operations_per_byte = static_cast<float>(work / bytes)};
+}
+
+Features FeaturesOf(const Program& program, const Computation& computation,
+                    const Machine& machine) {
+  Features features = FeaturesOf(computation);
+  const double work = features.operations;
   const Profile profile = ProfileOf(program);
-  Features features = {};
-  features.operations = work;
-  features.operations_per_byte = work / bytes;
   features.prefetches = profile.prefetches / work;
   features.temporary_bytes = profile.temporary_bytes / machine.caches.l2;
   features.statements = profile.statements;

@@ -7,9 +7,34 @@
 
 #include "core/codegen/machine.h"
 #include "core/op/computation.h"
+#include "core/schedule/gpu/gpu_program.h"
 #include "core/schedule/program.h"
 
 namespace kdyno::search {
+
+// A request is one instruction of a warp.
+struct GpuFeatures {
+  // The whole program, for each of the computation's operations.
+  float global_requests;
+  float sectors;  // Of 32 bytes, that those touch.
+  float shared_wavefronts;
+  float multiplications;  // On tensor cores.
+  float barriers;
+  float branches;
+
+  float coalescing;      // The share of those sectors' bytes that are wanted.
+  float bank_conflicts;  // Wavefronts, over what they would be with none.
+  float launches;
+
+  // The launch that takes longest.
+  float threads;
+  float registers;
+  float shared_bytes;
+  float occupancy;  // The share of a multiprocessor's threads that it keeps there.
+  float waves;      // Its blocks, over those that the GPU holds at once.
+  float balance;    // The mean multiprocessor's blocks, over the busiest one's.
+  float pipeline_stages;
+};
 
 // Floats alone, so that an array of these is a matrix.
 struct Features {
@@ -55,9 +80,16 @@ struct Features {
 
   float temporary_bytes;  // The largest buffer, over the second cache.
   float statements;
+
+  // For a GPU, these and the operations, cycles, instructions and statements are all that is set.
+  GpuFeatures gpu;
 };
 
+// Those of the computation alone.
+Features FeaturesOf(const Computation& computation);
+
 Features FeaturesOf(const Program& program, const Computation& computation, const Machine& machine);
+Features FeaturesOf(const GpuProgram& program, const Computation& computation, const Gpu& gpu);
 
 }  // namespace kdyno::search
 

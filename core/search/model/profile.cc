@@ -60,25 +60,12 @@ class Profiler {
   };
 
   int64_t Evaluate(const Index& index, const std::vector<int64_t>& values) const {
-    int64_t sum = index.constant();
-    for (const auto& [atom, factor] : index.terms()) sum += factor * Evaluate(*atom, values);
-    return sum;
-  }
-
-  int64_t Evaluate(const Index::Atom& atom, const std::vector<int64_t>& values) const {
-    using Kind = Index::Atom::Kind;
-    if (atom.kind == Kind::kVar) {
+    return kdyno::Evaluate(index, [&](const Var& var) -> int64_t {
       for (size_t i = loops_.size(); i-- > 0;) {
-        if (loops_[i]->var.name == atom.var.name) return values[i];
+        if (loops_[i]->var.name == var.name) return values[i];
       }
       return 0;
-    }
-    const int64_t left = Evaluate(atom.left, values);
-    const int64_t right = Evaluate(atom.right, values);
-    if (atom.kind == Kind::kMin) return std::min(left, right);
-    if (atom.kind == Kind::kMax) return std::max(left, right);
-    const int64_t remainder = (left % right + right) % right;
-    return atom.kind == Kind::kMod ? remainder : (left - remainder) / right;
+    });
   }
 
   void Visit(const Block& block, const Points& points) {
@@ -146,6 +133,8 @@ class Profiler {
   }
 
   void Visit(const Prefetch&, const Points& points) { profile_.prefetches += WeightOf(points); }
+
+  void Visit(const GpuInstruction&, const Points&) {}
 
   void Visit(const Store& store, const Points&) {
     Site site = {.levels = levels_, .accesses = {AccessOf(store.element, 1)}};

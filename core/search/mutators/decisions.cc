@@ -56,7 +56,7 @@ std::optional<std::vector<Decision>> Classify(const Computation& computation, co
       const size_t decision = sampled->position;
       if (std::holds_alternative<std::string>(schedule.ValueOf(*sampled))) {
         note(decision, Use::kLocation);
-      } else if (step.primitive == "split") {
+      } else if (IsSplit(step)) {
         const Loop& inner = std::get<Loop>(made[i]);
         loops.push_back({inner, decision, Reduces(schedule.plan(), inner)});
       } else {
@@ -80,6 +80,8 @@ std::vector<Decision> DecisionFinder::Find(const Computation& computation, const
                        [&](const Decision& decision) { return decision.use == use; });
   return found;
 }
+
+bool IsSplit(const Step& step) { return step.primitive.starts_with("split"); }
 
 std::string StructureOf(const Trace& trace) {
   std::string text;

@@ -17,7 +17,7 @@ namespace kdyno::search {
 // One with several uses has the last of them.
 enum class Use : uint8_t {
   kNone,
-  kUnroll,    // auto_unroll_max_step, or how far a reduction is unrolled.
+  kUnroll,    // A pragma's value, or how far a reduction is unrolled.
   kTileSize,  // Any other size of a split, and other numbers, such as a prefetch's offset.
   kThreads,   // The size of a loop that is bound to threadIdx.
   kLocation,
@@ -44,6 +44,9 @@ class DecisionFinder {
  private:
   std::map<std::string, std::optional<std::vector<Decision>>> by_structure_;
 };
+
+// Exact or not.
+bool IsSplit(const Step& step);
 
 // Equal for traces that differ only in their numbers.
 std::string StructureOf(const Trace& trace);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status_macros.h"
+#include "core/search/space.h"
 
 namespace kdyno::search {
 namespace {
@@ -26,7 +27,7 @@ absl::StatusOr<std::optional<Trace>> GuessingMutator::Apply(const Trace& trace, 
     std::optional<Trace> guess = Guess(parent.trace(), random);
     if (!guess) continue;
     const absl::StatusOr<Schedule> mutant = ReplayUpTo(*guess, guess->size());
-    if (mutant.ok() && mutant->Lower().ok()) return guess;
+    if (mutant.ok() && CheckFits(*mutant, context_->target).ok()) return guess;
   }
   return std::nullopt;
 }

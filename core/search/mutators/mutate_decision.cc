@@ -185,7 +185,7 @@ class ThreadBinding final : public DecisionMutator<ThreadBinding, Use::kThreads>
     Sampled sampled = {static_cast<int64_t>(decision.position)};
     for (size_t i = 0; i < decision.step; ++i) sampled.position += trace[i].decision.size();
     for (const Step& step : trace) {
-      if (step.primitive != "split" || std::ranges::count(step.operands, Operand(sampled)) == 0) {
+      if (!IsSplit(step) || std::ranges::count(step.operands, Operand(sampled)) == 0) {
         continue;
       }
       if (const auto* loop = std::get_if<Loop>(&step.operands[0])) {

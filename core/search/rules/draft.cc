@@ -1,6 +1,9 @@
 #include "core/search/rules/draft.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "core/search/rules/access.h"
 
 namespace kdyno {
 namespace {
@@ -11,6 +14,15 @@ constexpr double kLeastParallelOperations = 30'000;
 constexpr int64_t kTasksPerThread = 8;
 
 }  // namespace
+
+Loop LoopOf(const Stage& stage, const Var& axis) { return stage.name + "." + axis.name; }
+
+std::vector<Loop> LoopsOf(const Stage& stage, const std::vector<Var>& axes) {
+  std::vector<Loop> loops;
+  loops.reserve(axes.size());
+  for (const Var& axis : axes) loops.push_back(LoopOf(stage, axis));
+  return loops;
+}
 
 Draft::Draft(const Computation& computation, const Machine& machine, std::optional<uint64_t> seed)
     : schedule(computation), machine_(&machine) {
@@ -27,6 +39,29 @@ bool Draft::IsAtRoot(const std::string& stage) const {
 
 bool Draft::Awaits(const std::string& stage) const {
   return schedule.plan().FindStage(stage).ok() && !finished.contains(stage);
+}
+
+std::optional<Stage> Draft::ReductionBefore(const Stage& stage) const {
+  const Plan& plan = schedule.plan();
+  const std::vector<Access> accesses = AccessesOf(plan, stage);
+  for (const Access& access : accesses) {
+    const std::string& name = access.tensor.name;
+    const auto elsewhere = [&](const Access& other) {
+      return other.tensor.name == name && !IsElementwise(stage, other);
+    };
+    if (Awaits(name) && StageNamed(name).reducer && !plan.IsOutput(name) &&
+        plan.ReadersOf(name).size() == 1 && std::ranges::none_of(accesses, elsewhere)) {
+      return StageNamed(name);
+    }
+  }
+  return std::nullopt;
+}
+
+bool Draft::Try(Rule rule, const std::string& stage) {
+  Draft attempt = *this;
+  if (!rule(attempt, stage) || !attempt.schedule.status().ok()) return false;
+  *this = std::move(attempt);
+  return true;
 }
 
 int64_t Draft::Choose(const Choices& choices) {

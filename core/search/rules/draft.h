@@ -23,6 +23,10 @@ std::vector<Loop> Join(const Lists&... lists) {
   return all;
 }
 
+// The loop that an axis has until it is split or fused.
+Loop LoopOf(const Stage& stage, const Var& axis);
+std::vector<Loop> LoopsOf(const Stage& stage, const std::vector<Var>& axes);
+
 // A schedule while rules write it.
 class Draft {
  public:
@@ -39,6 +43,13 @@ class Draft {
   bool IsAtRoot(const std::string& stage) const;
   // Whether the stage still exists, and no rule has given it its loops.
   bool Awaits(const std::string& stage) const;
+  // The reduction that awaits its loops, and whose results `stage` alone finishes, one by one.
+  std::optional<Stage> ReductionBefore(const Stage& stage) const;
+
+  // Applies a rule, unless it declines or a step of it is refused, as for an op too large to
+  // unroll.
+  using Rule = bool (*)(Draft& draft, const std::string& stage);
+  bool Try(Rule rule, const std::string& stage);
 
   // For a choice of structure, which the trace shows only by its steps.
   int64_t Choose(const Choices& choices);

@@ -18,23 +18,6 @@
 namespace kdyno {
 namespace {
 
-// The reduction whose results `stage` alone finishes, one by one.
-std::optional<Stage> ReductionBefore(const Draft& draft, const Stage& stage) {
-  const Plan& plan = draft.schedule.plan();
-  const std::vector<Access> accesses = AccessesOf(plan, stage);
-  for (const Access& access : accesses) {
-    const std::string& name = access.tensor.name;
-    const auto elsewhere = [&](const Access& other) {
-      return other.tensor.name == name && !IsElementwise(stage, other);
-    };
-    if (draft.Awaits(name) && draft.StageNamed(name).reducer && !plan.IsOutput(name) &&
-        plan.ReadersOf(name).size() == 1 && std::ranges::none_of(accesses, elsewhere)) {
-      return draft.StageNamed(name);
-    }
-  }
-  return std::nullopt;
-}
-
 class Tiler {
  public:
   Tiler(Draft& draft, Stage reduction, TileShape shape)
@@ -253,7 +236,7 @@ bool TileUnsigned(Draft& draft, const std::string& host, const Stage& reduction,
 
 bool TileInRegisters(Draft& draft, const std::string& name) {
   const Stage host = draft.StageNamed(name);
-  const std::optional<Stage> reduction = host.reducer ? host : ReductionBefore(draft, host);
+  const std::optional<Stage> reduction = host.reducer ? host : draft.ReductionBefore(host);
   if (!reduction || !draft.IsAtRoot(name)) return false;
   const std::optional<TileShape> shape = TileShape::Of(draft, *reduction);
   if (shape && shape->dot && shape->dot->panel == Dtype::kI8 && draft.machine().vnni &&

@@ -13,15 +13,6 @@ namespace {
 constexpr int64_t kTransposedRows = 16;
 constexpr int64_t kNarrowestFold = 4;
 
-Loop LoopOf(const Stage& stage, const Var& axis) { return stage.name + "." + axis.name; }
-
-std::vector<Loop> LoopsOf(const Stage& stage, const std::vector<Var>& axes) {
-  std::vector<Loop> loops;
-  loops.reserve(axes.size());
-  for (const Var& axis : axes) loops.push_back(LoopOf(stage, axis));
-  return loops;
-}
-
 // Puts `loop` innermost, as a vector.
 void VectorizeLast(Schedule& schedule, const std::string& stage, const Loop& loop) {
   std::vector<Loop> order = schedule.LoopsOf(stage);

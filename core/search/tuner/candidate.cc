@@ -12,6 +12,12 @@ namespace kdyno::search {
 
 std::optional<Candidate> Candidate::Of(Trace trace, const Computation& computation,
                                        const Machine& machine) {
+  if (machine.gpu) {
+    const auto program = Schedule::LowerTrace(computation, trace, *machine.gpu);
+    if (!program.ok() || !program->FitsInRegisters(*machine.gpu)) return std::nullopt;
+    return Candidate{std::move(trace), DigestOf(ToString(*program)),
+                     FeaturesOf(*program, computation, *machine.gpu)};
+  }
   const absl::StatusOr<Program> program = Schedule::LowerTrace(computation, trace);
   if (!program.ok()) return std::nullopt;
   return Candidate{std::move(trace), DigestOf(ToString(*program)),

@@ -13,7 +13,8 @@ namespace kdyno::search {
 
 // A schedule that might be measured.
 struct Candidate {
-  // Nothing if it does not lower. A trace that does may still be refused by a replay.
+  // Nothing if it does not lower, or is beyond a GPU's threads, shared memory or registers. A trace
+  // that passes may still be refused by a replay.
   static std::optional<Candidate> Of(Trace trace, const Computation& computation,
                                      const Machine& machine);
 

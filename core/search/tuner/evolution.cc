@@ -102,7 +102,8 @@ class Evolution final : public Proposer {
   absl::Status Begin() {
     KDYNO_ASSIGN_OR_RETURN(const Schedule schedule,
                            DefaultSchedule(computation(), outset_.context.target));
-    KDYNO_RETURN_IF_ERROR(WithContext(schedule.Lower().status(), "the default schedule"));
+    KDYNO_RETURN_IF_ERROR(
+        WithContext(CheckFits(schedule, outset_.context.target), "the default schedule"));
     default_ = Lower(schedule.trace());
     starts_.push_back(*default_);
     memories_.emplace(outset_, random_);

@@ -35,7 +35,8 @@ absl::Status Validate(const TuneJob& job) {
 
 absl::StatusOr<Target> TargetOf(const v1::Placement& placement) {
   KDYNO_ASSIGN_OR_RETURN(Target target, Target::Parse(placement.target()));
-  if (placement.threads() <= 0 || placement.threads() == target.GetInt("num-cores").value_or(1)) {
+  if (target.kind().threads_option.empty() || placement.threads() <= 0 ||
+      placement.threads() == target.GetInt("num-cores").value_or(1)) {
     return target;
   }
   TargetOptions options = target.options();

@@ -5,10 +5,12 @@
 #include <utility>
 #include <vector>
 
+#include "core/artifact/launch_list.h"
 #include "core/artifact/tar_archive.h"
 #include "core/artifact/tvm_cuda_module.h"
 #include "core/base/status_macros.h"
 #include "worker/cpu/loader/load_kernel.h"
+#include "worker/cuda/sandbox/launched_kernel.h"
 #include "worker/cuda/sandbox/library_kernel.h"
 #include "worker/cuda/sandbox/module.h"
 #include "worker/cuda/sandbox/tvm_launcher.h"
@@ -16,44 +18,6 @@
 
 namespace kdyno {
 namespace {
-
-class LaunchedKernel final : public GpuKernel {
- public:
-  LaunchedKernel(std::unique_ptr<Module> module, Function function, const LaunchShape& shape,
-                 std::vector<uint64_t> words)
-      : module_(std::move(module)),
-        function_(std::move(function)),
-        shape_(shape),
-        words_(std::move(words)) {}
-
-  absl::Status Call() override { return function_.Launch(shape_, {}, words_, resources_); }
-  KernelResources resources() const override { return resources_; }
-
- private:
-  const std::unique_ptr<Module> module_;
-  Function function_;
-  const LaunchShape shape_;
-  const std::vector<uint64_t> words_;
-  KernelResources resources_;
-};
-
-absl::StatusOr<std::unique_ptr<GpuKernel>> LoadLaunched(const Context& context,
-                                                        std::string_view image,
-                                                        const std::string& entry,
-                                                        const LaunchShape& shape,
-                                                        std::span<const KernelArgument> arguments) {
-  KDYNO_ASSIGN_OR_RETURN(std::unique_ptr<Module> module, Module::Load(context, std::string(image)));
-  KDYNO_ASSIGN_OR_RETURN(Function function, module->Find(entry.empty() ? "kernel" : entry));
-  std::vector<size_t> sizes;
-  std::vector<uint64_t> words;
-  for (const KernelArgument& argument : arguments) {
-    sizes.push_back(argument.is_tensor() ? sizeof(CUdeviceptr) : InfoOf(argument.dtype).size);
-    words.push_back(argument.word());
-  }
-  KDYNO_RETURN_IF_ERROR(function.RequireParameters(sizes));
-  return std::make_unique<LaunchedKernel>(std::move(module), std::move(function), shape,
-                                          std::move(words));
-}
 
 // With its code as the driver takes it.
 absl::StatusOr<TvmCudaModule> ReadDeviceModule(std::string_view tar, bool has_device_code) {
@@ -82,7 +46,9 @@ absl::StatusOr<std::unique_ptr<GpuKernel>> LoadGpuKernel(const Context& context,
   const std::string entry(block.entry.view());
   KDYNO_ASSIGN_OR_RETURN(const Mapping file, Mapping::OpenReadOnly(kKernelLink));
   if (request.has_launch)
-    return LoadLaunched(context, file.view(), entry, request.launch, arguments);
+    return LoadLaunchedKernel(context, file.view(), entry, request.launch, arguments);
+  if (LaunchList::IsAtStartOf(file.view()))
+    return LoadListedKernel(context, file.view(), arguments);
   if (LooksLikeDeviceCode(file.view()))
     return absl::InvalidArgumentError(
         "it is device code, which needs a launch: give --grid and --block");

@@ -12,9 +12,9 @@
 
 namespace kdyno {
 
-// Loads what the agent placed in the working folder: device code with a launch, TVM's .tar, or a
-// library whose entry takes device pointers. `symbols` gets those of any host code, which stays in
-// the process for good.
+// Loads what the agent placed in the working folder: device code with a launch or a list of them,
+// TVM's .tar, or a library whose entry takes device pointers. `symbols` gets those of any host
+// code, which stays in the process for good.
 absl::StatusOr<std::unique_ptr<GpuKernel>> LoadGpuKernel(const Context& context,
                                                          const CudaRequest& request,
                                                          const SharedBlock& block,
