@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "core/codegen/wide_accesses.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/TypeBasedAliasAnalysis.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -33,13 +34,21 @@ void RegisterTargets() {
   LLVMInitializeNVPTXAsmPrinter();
 }
 
+void AddAnalyses(llvm::legacy::PassManager& passes, llvm::TargetMachine& machine) {
+  passes.add(llvm::createTargetTransformInfoWrapperPass(machine.getTargetIRAnalysis()));
+  passes.add(llvm::createTypeBasedAAWrapperPass());
+}
+
 // The schedule has shaped the loops already. What is left is to put tiles in registers, to share
 // what unrolled copies have in common, and to move out of each loop what does not depend on it.
-void AddOptimizations(llvm::legacy::PassManager& passes) {
-  passes.add(llvm::createTypeBasedAAWrapperPass());
+void Optimize(llvm::Module& module, llvm::TargetMachine& machine) {
+  llvm::legacy::PassManager passes;
+  AddAnalyses(passes, machine);
   passes.add(llvm::createSROAPass());
   passes.add(llvm::createEarlyCSEPass());
   passes.add(llvm::createLICMPass());
+  passes.run(module);
+  if (machine.getTargetTriple().isNVPTX()) WidenAccesses(module, machine);
 }
 
 }  // namespace
@@ -74,9 +83,9 @@ absl::StatusOr<std::string> RunPipeline(llvm::Module& module, llvm::TargetMachin
     return absl::InternalError("the generated IR is malformed: " + std::string(output));
   }
 
+  Optimize(module, machine);
   llvm::legacy::PassManager passes;
-  passes.add(llvm::createTargetTransformInfoWrapperPass(machine.getTargetIRAnalysis()));
-  AddOptimizations(passes);
+  AddAnalyses(passes, machine);
   const auto type = format == CodeFormat::kObject ? llvm::CodeGenFileType::ObjectFile
                                                   : llvm::CodeGenFileType::AssemblyFile;
   if (format != CodeFormat::kLlvm && machine.addPassesToEmitFile(passes, stream, nullptr, type)) {

@@ -1,8 +1,9 @@
 """Doubles of libcuda and NVML, over which the real worker runs with no GPU.
 
 The driver's double loads real cubins and PTX, but runs each kernel's twin: the function of the same
-name in the same source, built for the host. Its faults are sticky, as a GPU's are. Its times are
-simulated: a kernel takes KERNEL_S, plus what it passes to `__nanosleep`.
+name in the same source, built for the host. PTX that kdyno generated runs in tests/emulator. Faults
+are sticky, as a GPU's are. Times are simulated: a twin takes KERNEL_S, plus what it passes to
+`__nanosleep`, and every emulated launch takes EMULATED_S.
 """
 
 import hashlib
@@ -17,9 +18,11 @@ from tests.harness.paths import ROOT
 
 KERNEL_S = 1e-6
 COLD_CACHE_S = 7e-6
+EMULATED_S = 0.1
 
 TOOLCHAIN = Path(os.environ["KDYNO_TOOLCHAIN"])
 _SOURCES = Path(__file__).parent / "double"
+_EMULATOR = ROOT / "tests/emulator"
 _RIG_KERNELS = ROOT / "worker/cuda/sandbox/rig_kernels.cu"
 _CACHE = ROOT / ".build/driver-double"
 
@@ -44,6 +47,8 @@ def environment(folder, sources=(), version=13000, **settings):
     folder.mkdir(parents=True, exist_ok=True)
     parts = ["devices", "execution", "memory", "simulation"]
     objects = [compiled(_SOURCES / f"{part}.cc", "-c") for part in parts]
+    emulator = [path for path in sorted(_EMULATOR.glob("*.cc")) if not path.stem.endswith("_test")]
+    objects += [compiled(path, "-c", "-O1") for path in emulator]
     hidden = "".join(f"{name}; " for name, since in _SINCE.items() if since > version)
     exports = folder / "exports"
     exports.write_text(f"{{ global: cu*; local: {hidden}*; }};")
@@ -62,7 +67,8 @@ def environment(folder, sources=(), version=13000, **settings):
 def compiled(source, *flags, text=None):
     """What the host's compiler makes of a file, or of `text` in its place. It is cached."""
     text = text or source.read_text()
-    headers = [*_SOURCES.glob("*.h"), *source.parent.glob("*.h"), *source.parent.glob("*.cuh")]
+    folders = {_SOURCES, _EMULATOR, source.parent}
+    headers = [path for folder in folders for path in [*folder.glob("*.h"), *folder.glob("*.cuh")]]
     key = repr([str(TOOLCHAIN), flags, text, [header.read_text() for header in sorted(headers)]])
     output = _CACHE / hashlib.sha256(key.encode()).hexdigest()
     if not output.exists():

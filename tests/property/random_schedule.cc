@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status_macros.h"
+#include "core/codegen/machine.h"
 #include "core/search/space.h"
 
 namespace kdyno {
@@ -19,9 +20,14 @@ int64_t SizeOf(const Schedule& schedule) {
   return size;
 }
 
+bool Lowers(const Schedule& schedule, const Machine& machine) {
+  return machine.gpu ? schedule.Lower(*machine.gpu).ok() : schedule.status().ok();
+}
+
 class StepDrawer {
  public:
-  StepDrawer(Schedule& schedule, Random& random) : s_(schedule), random_(random) {}
+  StepDrawer(Schedule& schedule, bool for_gpu, Random& random)
+      : s_(schedule), for_gpu_(for_gpu), random_(random) {}
 
   // It may well be refused.
   void Draw() {
@@ -34,7 +40,9 @@ class StepDrawer {
     const std::vector<const Expr::Read*> reads = ReadsOf(stage.stage.value);
     const std::string tensor = reads.empty() ? name : Any(reads)->tensor;
 
-    const int64_t weights[] = {8, 2, 3, 5, 9, 2, 2, 2, 2, 3, 3, 6, 2, 1, 1, 1, 6, 1};
+    const int64_t gpu = for_gpu_ ? 1 : 0;
+    const int64_t weights[] = {8, 2, 3, 5, 9, 2, 2,      2, 2, 3, 3, 6, 2, 1 + 20 * gpu,
+                               1, 1, 6, 1, 1, 1, 3 * gpu};
     switch (random_.Weighted(weights)) {
       case 0:
         s_.Split(loop, Size());
@@ -74,7 +82,9 @@ class StepDrawer {
       case 12:
         return s_.Parallel(loop);
       case 13:
-        return s_.Bind(loop, Any<std::string>({"blockIdx.x", "threadIdx.x", "vthread"}));
+        return s_.Bind(loop,
+                       Any<std::string>({"blockIdx.x", "blockIdx.y", "threadIdx.x", "threadIdx.x",
+                                         "threadIdx.y", "threadIdx.z", "vthread"}));
       case 14:
         if (random_.Below(2) > 0) s_.Pragma(loop, std::string(kSpreadPrefetch), Size());
         return s_.Prefetch(loop, tensor, Size());
@@ -83,8 +93,16 @@ class StepDrawer {
       case 16:
         s_.MakeUnsigned(name, tensor);
         return;
-      default:
+      case 17:
         return s_.Pragma(loop, std::string(kAutoUnrollMaxStep), 4 * Size());
+      case 18:
+        s_.SplitExact(loop, Size());
+        return;
+      case 19:
+        s_.AsMatmul(name, Size(), 4, 3);
+        return;
+      default:
+        return s_.Pragma(loop, std::string(kPipelineStages), 2 + random_.Below(3));
     }
   }
 
@@ -107,6 +125,7 @@ class StepDrawer {
   }
 
   Schedule& s_;
+  const bool for_gpu_;
   Random& random_;
 };
 
@@ -123,6 +142,7 @@ Schedule Upset(const Computation& computation, const Schedule& schedule, Random&
 
 absl::StatusOr<Schedule> RandomSchedule(const Computation& computation, const Target& target,
                                         Random& random) {
+  KDYNO_ASSIGN_OR_RETURN(const Machine machine, Machine::Of(target));
   Schedule schedule(computation);
   int64_t attempts = random.Below(40);
   if (random.Below(3) == 0) {
@@ -130,13 +150,15 @@ absl::StatusOr<Schedule> RandomSchedule(const Computation& computation, const Ta
                                          ? DefaultSchedule(computation, target)
                                          : SampleSchedule(computation, target, random.Bits()));
     if (random.Below(2) == 0) return schedule;
-    schedule = Upset(computation, schedule, random);
+    Schedule upset = Upset(computation, schedule, random);
+    if (Lowers(upset, machine)) schedule = std::move(upset);
     attempts /= 4;
   }
+  const int64_t most = std::max(kMostStatements, machine.gpu ? SizeOf(schedule) : 0);
   for (; attempts > 0; --attempts) {
     Schedule next = schedule;
-    StepDrawer(next, random).Draw();
-    if (next.status().ok() && SizeOf(next) <= kMostStatements) schedule = std::move(next);
+    StepDrawer(next, machine.gpu.has_value(), random).Draw();
+    if (Lowers(next, machine) && SizeOf(next) <= most) schedule = std::move(next);
   }
   return schedule;
 }

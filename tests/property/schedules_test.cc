@@ -1,11 +1,9 @@
 // Any legal schedule of any op computes what the reference does, for each instruction set.
 // Set KDYNO_CASES and KDYNO_FIRST_SEED for a long run, or to repeat one case.
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 
 #include "absl/functional/function_ref.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/base/status_matchers.h"
@@ -14,6 +12,7 @@
 #include "core/op/workload.h"
 #include "core/runner/op_fixture.h"
 #include "core/search/space.h"
+#include "tests/property/cases.h"
 #include "tests/property/odd_ops.h"
 #include "tests/property/random_schedule.h"
 
@@ -28,20 +27,6 @@ using testing::Key;
 
 constexpr int64_t kCasesPerBatch = 50;
 
-int64_t Setting(const char* name, int64_t otherwise) {
-  int64_t value;
-  const char* text = std::getenv(name);
-  return text && absl::SimpleAtoi(text, &value) ? value : otherwise;
-}
-
-int64_t DrawSize(Random& random) {
-  return std::array{1, 2, 3, 5, 7, 8, 13, 16, 17, 31, 40}[random.Below(11)];
-}
-
-std::string_view DrawDtype(Random& random) {
-  return InfoOf(static_cast<Dtype>(random.Below(static_cast<int>(Dtype::kF64) + 1))).name;
-}
-
 absl::StatusOr<Workload> DrawIntegerProduct(Random& random) {
   const int64_t rows = DrawSize(random) + 3;
   const int64_t columns = DrawSize(random) + 15;
@@ -54,17 +39,11 @@ absl::StatusOr<Workload> DrawIntegerProduct(Random& random) {
 }
 
 absl::StatusOr<Workload> DrawWorkload(Random& random) {
-  const int64_t m = DrawSize(random);
-  const int64_t n = DrawSize(random);
-  const std::string spelling = absl::StrCat("odd:m=", m, ",n=", n);
   switch (random.Below(10)) {
     case 0:
-      return ParseWorkload(spelling, kOddOps[random.Below(std::size(kOddOps))]);
-    case 1: {
-      const std::string_view from = DrawDtype(random);
-      const std::string_view to = DrawDtype(random);
-      return ParseWorkload(absl::StrCat(spelling, ",from=", from, ",to=", to), kConversions);
-    }
+      return DrawOddOp(random);
+    case 1:
+      return DrawConversions(random);
     case 2:
       return DrawIntegerProduct(random);
     default:

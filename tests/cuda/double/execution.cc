@@ -1,5 +1,5 @@
 // The double's modules, launches, streams and events. It reads real cubins and PTX for the names of
-// their kernels, and runs the twins of those names.
+// their kernels, and runs the twins of those names. The PTX that kdyno generates is emulated.
 #include <elf.h>
 
 #include <cstring>
@@ -77,6 +77,11 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* bytes, unsigned count,
       const std::string name(
           image.substr(at, image.find_first_of(std::string_view("( \n\0", 4), at) - at));
       functions.insert(&((*module)->functions[name] = {.name = name, .twin = Twin::Find(name)}));
+    }
+  }
+  if (image.starts_with("// kdyno launches")) {
+    for (auto& [name, kernel] : emulator::ParsePtx(image)) {
+      (*module)->functions[name].twin = Twin::Emulating(std::move(kernel));
     }
   }
   return CUDA_SUCCESS;

@@ -6,11 +6,14 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <sstream>
 #include <utility>
+
+#include "tests/emulator/emulator.h"
 
 namespace driver_double {
 namespace {
@@ -18,6 +21,7 @@ namespace {
 // driver_double.py repeats those that tests rely on.
 constexpr double kHostCallNs = 5000;
 constexpr double kKernelNs = 1000;
+constexpr double kEmulatedKernelNs = 1e8;  // So long that few calls make a measurement.
 constexpr double kEventNs = 3000;
 constexpr double kColdCacheNs = 7000;
 constexpr size_t kQueueDepth = 1024;
@@ -104,8 +108,34 @@ std::optional<Twin> Twin::Find(const std::string& name) {
   return std::nullopt;
 }
 
+Twin Twin::Emulating(emulator::Kernel kernel) {
+  const std::vector<Parameter> pointers(kernel.parameters, {sizeof(CUdeviceptr), false});
+  return {.emulated = std::make_shared<emulator::Kernel>(std::move(kernel)),
+          .parameters = pointers};
+}
+
+void Simulation::Emulate(Stream* stream, const Twin& twin, const CUlaunchConfig& config,
+                         void** parameters) {
+  // Pages guard the double's memory.
+  emulator::Launch launch = {
+      config.gridDimX, config.blockDimX, config.sharedMemBytes, {}, {{0, ~0ul}}};
+  for (size_t i = 0; i < twin.parameters.size(); ++i) {
+    launch.arguments.push_back(*static_cast<CUdeviceptr*>(parameters[i]));
+  }
+  Queue(stream, [=, this](double start) {
+    try {
+      fault_ = CatchFaults([&] { emulator::Run(*twin.emulated, launch); });
+    } catch (const emulator::Fault& fault) {
+      std::fprintf(stderr, "driver double: %s\n", fault.what());
+      fault_ = CUDA_ERROR_LAUNCH_FAILED;
+    }
+    return start + kEmulatedKernelNs;
+  });
+}
+
 void Simulation::Launch(Stream* stream, const std::string& name, const Twin& twin,
                         const CUlaunchConfig& config, void** parameters) {
+  if (twin.emulated) return Emulate(stream, twin, config, parameters);
   Arguments arguments;
   for (size_t words = 0, floats = 0; const Twin::Parameter& parameter : twin.parameters) {
     void* slot = parameter.is_float ? static_cast<void*>(&arguments.floats.at(floats++))

@@ -8,18 +8,20 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "tests/cuda/double/twin_thread.h"
+#include "tests/emulator/ptx.h"
 
 namespace driver_double {
 
 inline constexpr uint64_t kCacheBytes = 1 << 20;
 inline constexpr int kMostSharedBytes = 227 << 10;
 
-// A kernel, as the host's compiler built it.
+// A kernel, as the host's compiler built it, or as the emulator read it.
 struct Twin {
   struct Parameter {
     size_t size;
@@ -29,6 +31,9 @@ struct Twin {
   // From the index that driver_double.py wrote.
   static std::optional<Twin> Find(const std::string& name);
 
+  static Twin Emulating(emulator::Kernel kernel);
+
+  std::shared_ptr<const emulator::Kernel> emulated;
   void* function = nullptr;
   TwinThread* thread = nullptr;
   std::vector<Parameter> parameters;
@@ -68,6 +73,7 @@ class Simulation {
  private:
   // `run` takes its start, and returns its end.
   void Queue(Stream* stream, std::function<double(double)> run);
+  void Emulate(Stream* stream, const Twin& twin, const CUlaunchConfig& config, void** parameters);
   double Latest(bool only_followers) const;
 
   std::deque<Stream> streams_ = {Stream()};
