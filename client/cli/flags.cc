@@ -121,7 +121,9 @@ void AddEmitFlags(CLI::App& command, EmitOptions& options) {
   flags.Add("--seed", "N", options.seed, "Draw a schedule from the search space");
   CLI::Option* format = flags.Add("--format", "FORMAT", options.format,
                                   "loops (default), llvm, asm, steps, trace or replay");
-  flags.Add("--export", "DIR", options.export_folder, "Write kernel.h, kernel.o and libkernel.so")
+  flags
+      .Add("--export", "DIR", options.export_folder,
+           "Write kernel.h, with kernel.o and libkernel.so or kernel.ptx")
       ->excludes(format);
   flags.Add("--entry", "NAME", options.entry, "Names the function and files (default: kernel)");
   flags.Add("--build-timeout", "TIME", options.build_timeout, "Bounds the build (default 60s)");
@@ -200,7 +202,7 @@ void AddSearchFlags(CLI::App& command, Options& options) {
 FlagGroup AddExportFlags(CLI::App& command, const char* heading, Options& options) {
   FlagGroup flags(command, heading);
   flags.Add("--export", "DIR", options.tune.export_folder,
-            "Write kernel.h, kernel.o and libkernel.so");
+            "Write kernel.h, with kernel.o and libkernel.so or kernel.ptx");
   flags.Add("--entry", "NAME", options.measure.entry, "Names the function, or prefixes several");
   return flags;
 }

@@ -62,7 +62,7 @@ TEST(CompleteSpec, NamesEachFault) {
            {"trials: -1", "trials is -1"},
            {"strategy: 9", "unknown strategy"},
            {"limits { timeout_s: -1 }", "timeout_s"},
-           {"placement { target: 'cuda' }", "not of kind cuda"},
+           {"placement { target: 'cuda -arch=sm_70' }", "sm_75 and later"},
            {"placement { target: 'hexagon' }", "not of kind hexagon"},
            {"placement { target: 'llvm -mtriple=riscv64-linux-gnu' }", "not for riscv64"},
            {"placement { threads: -1 }", "threads"},

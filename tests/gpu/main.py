@@ -1,5 +1,8 @@
 """Runs good and faulty kernels and two benchmarks on the first GPU, and prints a summary.
 
+`run tune` checks sampled schedules of every op instead, and races tuned kernels with cuBLAS, cuDNN
+and a device copy.
+
 summary.json and log.txt go to $OUT, or else to a new temporary folder. The exit status is 0 if
 every check passed, 1 if any failed, 2 for a wrong call, and 3 if some could only be skipped.
 """
@@ -20,6 +23,7 @@ from pathlib import Path
 from .benchmarks import BENCHMARKS
 from .checks import Failed, Skipped, Summary, run_checks
 from .machine import DIST, Machine, find_cuda_tool
+from .tuning import tuning_checks
 from .tvm_artifacts import tvm_checks
 from .verdicts import FAULTY, GOOD, WORKERS
 
@@ -29,7 +33,9 @@ ENDING_S = 15
 
 def argument_parser():
     parser = argparse.ArgumentParser(
-        "tests/gpu/run", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        "tests/gpu/run [tune]",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
     add("archive", nargs="?", type=Path, help="or a folder of programs (default: that in dist/)")
@@ -85,13 +91,14 @@ def describe(machine):
 def main():
     started = time.monotonic()
     parser = argument_parser()
-    options = parser.parse_args()
+    tunes = sys.argv[1:2] == ["tune"]
+    options = parser.parse_args(sys.argv[1 + tunes :])
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="kdyno-gpu-", ignore_cleanup_errors=True) as scratch:
         try:
             # The faults come late, in case one leaves the GPU in a bad state.
             everything = [*GOOD, *tvm_checks(options.tvm.resolve()), *BENCHMARKS, *FAULTY, *WORKERS]
-            checks = select(everything, options.only)
+            checks = select(tuning_checks() if tunes else everything, options.only)
             archive = options.archive or newest_archive()
             programs = unpack(archive, Path(scratch) / "unpacked")
             out = Path(os.environ.get("OUT") or tempfile.mkdtemp(prefix="kdyno-gpu-results-"))

@@ -6,6 +6,7 @@ Runs the cubins that the JSON FILE lists, without kdyno: `launch` for Nsight Com
 
 import ctypes
 import json
+import re
 import struct
 import sys
 import time
@@ -13,6 +14,7 @@ from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 
 LAUNCHES = 12
+MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
 
 
 class Driver:
@@ -40,16 +42,39 @@ class Driver:
 
     def load(self, kernel, x, y):
         """Returns a function that launches it on the default stream."""
-        module, function = c_void_p(), c_void_p()
-        cubin = Path(kernel["file"]).read_bytes()
-        self.call("cuModuleLoadDataEx", byref(module), cubin, 0, None, None)
-        self.call("cuModuleGetFunction", byref(function), module, kernel["entry"].encode())
+        module = self._module(Path(kernel["file"]).read_bytes())
         values = (x, y, c_int(kernel["n"]))
-        extents = (kernel["grid"], 1, 1, kernel["block"], 1, 1)
+        return self._launcher(module, kernel["entry"], kernel["grid"], kernel["block"], 0, values)
+
+    def load_export(self, ptx, tensors):
+        """The same for the PTX of an export, and the addresses of its tensors."""
+        values = [c_uint64(address) for address in tensors]
+        if size := int(re.search(r"^// workspace bytes (\d+)", ptx, re.MULTILINE)[1]):
+            values.append(c_uint64())
+            self.call("cuMemAlloc_v2", byref(values[-1]), c_size_t(size))
+        module = self._module(ptx.encode())
+        listed = re.findall(
+            r"^// launch (\w+) blocks (\d+) threads (\d+) shared (\d+)", ptx, re.MULTILINE
+        )
+        starts = [
+            self._launcher(module, entry, *map(int, sizes), values) for entry, *sizes in listed
+        ]
+        return lambda: [start() for start in starts]
+
+    def _module(self, image):
+        module = c_void_p()
+        self.call("cuModuleLoadDataEx", byref(module), image, 0, None, None)
+        return module
+
+    def _launcher(self, module, entry, blocks, threads, shared, values):
+        function = c_void_p()
+        self.call("cuModuleGetFunction", byref(function), module, entry.encode())
+        self.call("cuFuncSetAttribute", function, MAX_DYNAMIC_SHARED_SIZE_BYTES, shared)
+        extents = (blocks, 1, 1, threads, 1, 1)
 
         def start():
             addresses = (c_void_p * len(values))(*map(ctypes.addressof, values))
-            self.call("cuLaunchKernel", function, *extents, 0, None, addresses, None)
+            self.call("cuLaunchKernel", function, *extents, shared, None, addresses, None)
 
         return start
 

@@ -8,6 +8,7 @@ import pytest
 from tests.gpu.benchmarks import judge_accuracy, judge_sweep, parse_nsight
 from tests.gpu.checks import Check, Failed, Skipped, Summary, run_checks
 from tests.gpu.machine import Machine
+from tests.gpu.tuning import judge_race
 from tests.gpu.verdicts import expect
 
 # As ncu 2025.3 prints it, less most columns. Some locales separate thousands.
@@ -18,6 +19,14 @@ RAW_PAGE = """==PROF== Connected to process 7 (/usr/bin/python3.12)
 "0","7","chain(const float *, float *, int)","(256, 1, 1)","9.0","2144"
 "1","7","chain(const float *, float *, int)","(256, 1, 1)","9.0","1,420,832"
 """
+
+
+def test_a_race_is_judged_by_the_median_share_of_its_rounds():
+    race = {"rival": "cuBLAS", "own_s": [1.0, 2.0, 9.0], "rival_s": [0.9, 1.6, 0.9]}
+    assert judge_race(race, 0.79).startswith("80.0% of cuBLAS")
+    assert "MISSED" not in judge_race(race, None)
+    with pytest.raises(Failed, match="MISSED 85%"):
+        judge_race(race, 0.85)
 
 
 def test_nsight_computes_durations_become_seconds():

@@ -9,7 +9,7 @@ import tarfile
 import pytest
 
 from tests.cuda import driver_double
-from tests.gpu import benchmarks, tvm_artifacts, verdicts
+from tests.gpu import benchmarks, tuning, tvm_artifacts, verdicts
 from tests.gpu.checks import run_check
 from tests.gpu.machine import KERNELS, Machine
 from tests.harness import PROGRAMS, ROOT
@@ -37,8 +37,9 @@ def do_bench(function):
 
 
 class Run:
-    def __init__(self, folder, names, *flags, archive=PROGRAMS, **variables):
-        command = [sys.executable, "-S", ROOT / "tests/gpu/run", archive, "--only", ",".join(names)]
+    def __init__(self, folder, names, *flags, archive=PROGRAMS, suite=(), **variables):
+        program = [sys.executable, "-S", ROOT / "tests/gpu/run", *suite]
+        command = [*program, archive, "--only", ",".join(names)]
         env = {**os.environ, "OUT": str(folder / "out"), **variables}
         done = subprocess.run([*command, *flags], env=env, capture_output=True, text=True)
         self.code, self.text = done.returncode, done.stdout + done.stderr
@@ -104,6 +105,19 @@ def test_the_benchmarks_give_their_peers_the_same_cubins(double, tmp_path, monke
     assert "gap between reruns" in sweep.message
     assert [one["times"] for one in sweep.figures["do_bench"]] == [[0.25e-3] * 2] * 3
     assert [len(one["times"]) for one in sweep.figures["kdyno"]] == [2] * 3
+
+
+def test_tune_samples_every_op(embedded):
+    ops = {op["name"] for op in embedded("ops").expect(0) if not op["intrinsic"]}
+    assert {tuning.op_of(workload) for workload in tuning.SAMPLED} == ops
+    for workload in (*tuning.SAMPLED, *(race[0] for race in tuning.RACES.values())):
+        embedded("emit", workload, "--target", "cuda -arch=sm_90").expect(0)
+
+
+def test_tune_checks_samples_and_skips_a_race_with_no_rival(double, tmp_path):
+    run = Run(tmp_path, ["samples_pool1d", "softmax"], suite=["tune"], **double)
+    assert run.outcomes == {"samples_pool1d": "passed", "softmax": "skipped"}, run.text
+    assert "has no torch" in run.text
 
 
 def build(cli, *arguments):

@@ -12,6 +12,7 @@
 #include "core/base/status_matchers.h"
 #include "core/op/random_workload.h"
 #include "core/runner/op_fixture.h"
+#include "core/search/mutators/built_in.h"
 #include "core/search/space.h"
 #include "tests/emulator/emulator.h"
 #include "tests/property/cases.h"
@@ -84,6 +85,22 @@ absl::StatusOr<Schedule> Sample(const Computation& computation, const Target& ta
                               : SampleSchedule(computation, target, random.Bits());
 }
 
+absl::StatusOr<Schedule> Mutate(const Computation& computation, const Target& target,
+                                Random& random) {
+  KDYNO_ASSIGN_OR_RETURN(const Schedule parent, Sample(computation, target, random));
+  Trace trace = parent.trace();
+  for (const auto& [prototype, weight] : DefaultMutators(target)) {
+    const std::unique_ptr<Mutator> mutator = prototype->Clone();
+    KDYNO_RETURN_IF_ERROR(
+        mutator->InitializeWithTuneContext({{.computation = computation}, target}));
+    for (int times = 0; times < 2; ++times) {
+      KDYNO_ASSIGN_OR_RETURN(const std::optional<Trace> mutant, mutator->Apply(trace, random));
+      trace = mutant.value_or(trace);
+    }
+  }
+  return Schedule::Replay(computation, trace);
+}
+
 class GpuSchedulesTest : public testing::TestWithParam<int> {
  protected:
   using DrawOp = absl::FunctionRef<absl::StatusOr<Workload>(Random&)>;
@@ -146,6 +163,12 @@ TEST_P(GpuSchedulesTest, SoDoTilesOfProducts) {
 TEST_P(GpuSchedulesTest, SoDoLongRows) {
   CheckCases(0.2, DrawLongRows, Sample);
   ExpectUses({"bar.sync", "shfl", ".entry kernel_1"});
+}
+
+TEST_P(GpuSchedulesTest, SoDoTheirMutants) {
+  CheckCases(0.1, DrawProduct, Mutate);
+  CheckCases(0.05, DrawLongRows, Mutate);
+  ExpectUses({"ldmatrix", "shfl"});
 }
 
 TEST_P(GpuSchedulesTest, SoDoAnyLegalSteps) {

@@ -59,6 +59,10 @@ class Schedule:
         """Cuts a loop into an outer one and an inner one of each size, which need not divide it."""
         return self._apply("split", loop, *sizes)
 
+    def split_exact(self, loop: str, *sizes: int | Sampled) -> list[str]:
+        """Like `split`, but a size is kept even where the loop is shorter."""
+        return self._apply("split_exact", loop, *sizes)
+
     def fuse(self, *loops: str) -> str:
         """Makes one loop of neighbours, outermost first."""
         return self._apply("fuse", *loops)[0]
@@ -98,6 +102,12 @@ class Schedule:
     def make_unsigned(self, stage: str, tensor: str) -> list[str]:
         """Readies a sum of i8 products for dot_u8x4_vnni. Returns the three new stages."""
         return self._apply("make_unsigned", stage, tensor)
+
+    def as_matmul(
+        self, stage: str, rows: int | Sampled, columns: int | Sampled, terms: int | Sampled
+    ) -> list[str]:
+        """Recasts a sum of products as padded matrix products. Returns the three new stages."""
+        return self._apply("as_matmul", stage, rows, columns, terms)
 
     def unroll(self, loop: str) -> None:
         self._apply("unroll", loop)
@@ -183,7 +193,7 @@ class Schedule:
         return str(json.loads(printed)["text"])
 
     def export(self, folder: File, *, target: object = None, entry: str = "kernel") -> list[Path]:
-        """Writes a header, an object and a shared library, and returns their paths."""
+        """Writes a header with an object and a library, or with PTX, and returns their paths."""
         flags = f"--export={os.fspath(folder)}", f"--entry={entry}", "--json"
         printed = self._emit(trace_file(self.trace), *flags, target=target)
         return [Path(file) for file in json.loads(printed)["files"]]

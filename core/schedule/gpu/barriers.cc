@@ -29,6 +29,15 @@ bool Conflict(const Uses& earlier, const Uses& later) {
   });
 }
 
+bool HasBarrier(const Statement& statement) {
+  bool has = false;
+  Walk(statement, [&](const Statement& inner) {
+    const auto* instruction = std::get_if<GpuInstruction>(&inner);
+    has |= instruction && instruction->opcode == Opcode::kBarSync;
+  });
+  return has;
+}
+
 class Inserter {
  public:
   explicit Inserter(std::set<std::string> safe) : safe_(std::move(safe)) {}
@@ -36,20 +45,31 @@ class Inserter {
   // `open` are the uses since the last barrier, before the block and then after it.
   void Run(Block& block, Uses& open) {
     for (auto statement = block.begin(); statement != block.end(); ++statement) {
-      if (IsSection(*statement)) {
-        Uses uses = UsesOf(*statement);
+      const auto run_whole = [&](Uses uses) {
         if (Conflict(open, uses)) {
           statement = block.emplace(statement, GpuInstruction{Opcode::kBarSync}) + 1;
           open.clear();
         }
         open.merge(uses);
+      };
+      if (IsSection(*statement)) {
+        run_whole(UsesOf(*statement));
       } else if (auto* loop = std::get_if<For>(&*statement)) {
         const int first = sections_;
-        Run(loop->body, open);
-        if (loop->var.extent == 1) continue;
+        const auto iterate = [&](Uses& uses) {
+          sections_ = first;
+          Run(loop->body, uses);
+        };
+        Uses own;
+        iterate(own);
         // Again, for what one iteration leaves to the next.
-        sections_ = first;
-        Run(loop->body, open);
+        if (loop->var.extent > 1) iterate(own);
+        if (HasBarrier(*statement)) {
+          iterate(open);
+          open.merge(own);
+        } else {
+          run_whole(std::move(own));  // So that any barrier comes before it, and only once.
+        }
       } else if (auto* branch = std::get_if<If>(&*statement)) {
         Uses skipped = open;
         Run(branch->then, open);

@@ -149,6 +149,21 @@ TEST(MutateThreadBindingTest, ChangesThreadCountsAloneAndWithinTheBlocksLimit) {
               ElementsAre(Pair("$2", Not(IsEmpty()))));
 }
 
+TEST(DefaultCudaTest, EachMutatorChangesTheRulesSchedules) {
+  for (const char* spelling : {"matmul:m=512,n=512,k=512", "matmul:m=512,n=512,k=512,dtype=f16"}) {
+    const TuneContext context = ContextOf(spelling, "cuda -arch=sm_80");
+    const Computation& computation = context.workload.computation;
+    const Schedule parent = *DefaultSchedule(computation, context.target);
+    for (const auto& [mutator, weight] : DefaultMutators(context.target)) {
+      const std::vector<Trace> mutants = Mutants(*mutator, context, parent, 5);
+      EXPECT_THAT(mutants, Not(IsEmpty())) << mutator->AsString() << " " << spelling;
+      for (const Trace& mutant : mutants) {
+        EXPECT_OK(CheckFits(*Schedule::Replay(computation, mutant), context.target));
+      }
+    }
+  }
+}
+
 class MutateParallelTest : public testing::Test {
  protected:
   MutateParallelTest() {

@@ -86,6 +86,22 @@ TEST(TuneTest, MeetsItsTrialsAndMeasuresNothingTwice) {
   }
 }
 
+TEST(TuneTest, QueuesNothingThatIsBeyondAGpu) {
+  const Target target = *Target::Parse(
+      "cuda -arch=sm_80 -max_threads_per_block=128 -max_shared_memory_per_block=16384 "
+      "-registers_per_block=16384");
+  const std::string spelling = "matmul:m=1024,n=1024,k=1024,dtype=f16";
+  TuneJob job = JobOf(40, spelling);
+  job.spec.mutable_placement()->set_target(target.ToJson());
+  FakeFarm farm;
+  ASSERT_OK(farm.Run(job));
+  EXPECT_EQ(Distinct(Recorded(farm)), 40);
+  for (const v1::Record& record : farm.records) {
+    const Trace trace = *FromMessage(record.trace());
+    EXPECT_OK(CheckFits(*Schedule::Replay(ParseWorkload(spelling)->computation, trace), target));
+  }
+}
+
 TEST(TuneTest, BeginsWithTheDefaultScheduleAndDescribesIt) {
   FakeFarm farm;
   TuneJob job = JobOf(1);

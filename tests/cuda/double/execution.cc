@@ -15,6 +15,9 @@ using namespace driver_double;  // NOLINT(google-build-using-namespace)
 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 struct CUfunc_st {
+  // As many as have room for their registers, or as many as generated PTX asks for.
+  uint64_t MostThreads() const { return twin && twin->emulated ? twin->emulated->threads : 896; }
+
   std::string name;
   std::optional<Twin> twin;
   int most_dynamic_bytes = kPlainSharedBytes;
@@ -87,6 +90,13 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* bytes, unsigned count,
   return CUDA_SUCCESS;
 }
 
+CUresult cuModuleLoad(CUmodule* module, const char* path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) return CUDA_ERROR_FILE_NOT_FOUND;
+  const std::string image(std::istreambuf_iterator<char>(file), {});
+  return cuModuleLoadDataEx(module, image.c_str(), 0, nullptr, nullptr);
+}
+
 CUresult cuModuleUnload(CUmodule module) {
   REQUIRE_CONTEXT()
   REQUIRE(modules.erase(module) == 1, INVALID_HANDLE)
@@ -138,7 +148,7 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
   REQUIRE(functions.contains(function), INVALID_HANDLE)
   const std::map<CUfunction_attribute, int> values = {
       {CU_FUNC_ATTRIBUTE_NUM_REGS, 72},
-      {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 896},  // As many as have room for their registers.
+      {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function->MostThreads()},
       {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 0},
       {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 16},
       {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function->most_dynamic_bytes}};
@@ -163,7 +173,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
   REQUIRE(functions.contains(function) && function->twin, INVALID_HANDLE)
   const uint64_t threads = uint64_t{config->blockDimX} * config->blockDimY * config->blockDimZ;
   REQUIRE(threads >= 1 && threads <= 1024 && config->blockDimZ <= 64, INVALID_VALUE)
-  REQUIRE(threads <= 896, LAUNCH_OUT_OF_RESOURCES)
+  REQUIRE(threads <= function->MostThreads(), LAUNCH_OUT_OF_RESOURCES)
   REQUIRE(config->gridDimX - 1 < INT32_MAX && config->gridDimY - 1 < 65535 &&
               config->gridDimZ - 1 < 65535,
           INVALID_VALUE)
