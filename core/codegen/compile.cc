@@ -89,6 +89,10 @@ absl::StatusOr<std::string> Compile(const GpuProgram& program, const Target& tar
   if (!machine.gpu) return absl::InvalidArgumentError("the schedule was lowered for a GPU");
   const std::unique_ptr<codegen::Backend> backend = codegen::MakeNvptxBackend(machine);
   KDYNO_RETURN_IF_ERROR(codegen::CheckProgram(program, *backend));
+  if (options.entry == "_" || options.entry == "WARP_SZ") {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the entry cannot be named '", options.entry, "' in PTX"));
+  }
   const LaunchList list = LaunchesOf(program, options.entry);
   const auto emit = [&](llvm::Module& module) {
     for (size_t i = 0; i < program.launches.size(); ++i) {

@@ -190,6 +190,8 @@ void EmitLaunch(const GpuProgram& program, const GpuLaunch& launch, const Backen
   for (llvm::Argument& pointer : kernel->args()) pointer.addAttr(llvm::Attribute::NoAlias);
   // ptxas then takes no more registers than such a block can have.
   kernel->addFnAttr("nvvm.reqntid", std::to_string(launch.threads));
+  if (launch.resident_blocks > 1)
+    kernel->addFnAttr("nvvm.minctasm", std::to_string(launch.resident_blocks));
   GpuStatements(launch, backend, *kernel, IndexBits(program, launch)).EmitKernel(program);
 }
 

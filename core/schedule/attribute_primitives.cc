@@ -17,7 +17,8 @@ constexpr std::array<std::string_view, 7> kThreads = {"blockIdx.x",  "blockIdx.y
                                                       "threadIdx.x", "threadIdx.y", "threadIdx.z",
                                                       "vthread"};
 
-constexpr std::array kPragmas = {kAutoUnrollMaxStep, kSpreadPrefetch, kPipelineStages};
+constexpr std::array kPragmas = {kAutoUnrollMaxStep, kSpreadPrefetch, kPipelineStages,
+                                 kResidentBlocks};
 
 absl::Status RequireWithin(std::string_view what, int64_t value, int64_t least, int64_t most) {
   if (value >= least && value <= most) return absl::OkStatus();

@@ -24,6 +24,7 @@ constexpr std::string_view NameOf(IterType type) {
 inline constexpr std::string_view kAutoUnrollMaxStep = "auto_unroll_max_step";
 inline constexpr std::string_view kSpreadPrefetch = "spread_prefetch";
 inline constexpr std::string_view kPipelineStages = "pipeline_stages";
+inline constexpr std::string_view kResidentBlocks = "resident_blocks";
 
 // All that a schedule says of one loop, besides its place. Schedule documents each primitive.
 struct IterVarAttr {

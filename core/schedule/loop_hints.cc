@@ -55,6 +55,7 @@ absl::Status ApplyHints(const IterVarAttr& attr, const std::map<std::string, Buf
   }
   if (const int64_t limit = PragmaValue(attr, kAutoUnrollMaxStep)) AutoUnroll(loop, limit);
   loop.pipeline_stages = std::max<int64_t>(1, PragmaValue(attr, kPipelineStages));
+  loop.resident_blocks = std::max<int64_t>(1, PragmaValue(attr, kResidentBlocks));
   return absl::OkStatus();
 }
 

@@ -40,7 +40,7 @@ class Rewriter {
              out);
     } else if (!body.empty()) {
       out.emplace_back(For{loop.var, begin, end, loop.type, loop.thread, std::move(body),
-                           loop.reduction, loop.pipeline_stages});
+                           loop.reduction, loop.pipeline_stages, loop.resident_blocks});
     }
   }
 

@@ -55,6 +55,7 @@ struct For {
   std::optional<Reduction> reduction = std::nullopt;
   // On a GPU, how many iterations' worth of fetched buffers there are at once.
   int64_t pipeline_stages = 1;
+  int64_t resident_blocks = 1;
 };
 
 struct If {

@@ -144,6 +144,8 @@ class Schedule {
   // loops inside it, up to `value` levels deep, so that they overlap with the work.
   // "pipeline_stages": on a GPU, keep `value` copies of each shared buffer that this loop fills
   // from global memory, and fill them ahead. 2 is double buffering.
+  // "resident_blocks": on a serial loop on a GPU, has its launch use so few registers that `value`
+  // blocks fit on a multiprocessor.
   void Pragma(const Loop& loop, const std::string& key, const Operand& value);
 
   // Sampling. A `decision` that is given is taken.

@@ -22,7 +22,7 @@ RAW_PAGE = """==PROF== Connected to process 7 (/usr/bin/python3.12)
 
 
 def test_a_race_is_judged_by_the_median_share_of_its_rounds():
-    race = {"rival": "cuBLAS", "own_s": [1.0, 2.0, 9.0], "rival_s": [0.9, 1.6, 0.9]}
+    race = {"rival": "cuBLAS", "trials": 9, "own_s": [1.0, 2.0, 9.0], "rival_s": [0.9, 1.6, 0.9]}
     assert judge_race(race, 0.79).startswith("80.0% of cuBLAS")
     assert "MISSED" not in judge_race(race, None)
     with pytest.raises(Failed, match="MISSED 85%"):

@@ -39,14 +39,14 @@ SAMPLED = (
 
 CONVOLUTION = "conv2d:n=32,h=28,w=28,ci=128,co=128,k=3,pad=1"
 # The workload, the seconds that it is tuned for, and the least share of its rival's speed. The
-# rows are several times the size of any L2.
+# rows do not fit in L2, and yet take the worker only seconds to evaluate.
 RACES = {
     "matmul_2048_f32": ("matmul:m=2048,n=2048,k=2048", 60, 0.85),
     "matmul_2048_f16": ("matmul:m=2048,n=2048,k=2048,dtype=f16", 60, 0.55),
     "matmul_4096_f32": ("matmul:m=4096,n=4096,k=4096", 60, 0.85),
     "matmul_4096_f16": ("matmul:m=4096,n=4096,k=4096,dtype=f16", 60, 0.55),
-    "softmax": ("softmax:m=8192,n=4096", 25, 0.8),
-    "layer_norm": ("layer_norm:m=8192,n=4096", 25, 0.8),
+    "softmax": ("softmax:m=4096,n=4096", 30, 0.8),
+    "layer_norm": ("layer_norm:m=4096,n=4096", 30, 0.8),
     "conv2d_f32": (CONVOLUTION, 10, None),
     "conv2d_f16": (f"{CONVOLUTION},dtype=f16", 10, None),
 }
@@ -69,7 +69,8 @@ def judge_race(race, goal):
     missed = goal is not None and share < goal
     found = (
         f"{share:.1%} of {race['rival']}: {median(race['own_s']) * 1e6:.1f} us against "
-        f"{median(race['rival_s']) * 1e6:.1f}{f'  MISSED {goal:.0%}' if missed else ''}"
+        f"{median(race['rival_s']) * 1e6:.1f}, after {race['trials']} trials"
+        f"{f'  MISSED {goal:.0%}' if missed else ''}"
     )
     require(not missed, found)
     return found
@@ -87,7 +88,7 @@ def tuned(machine, workload, seconds, goal):
     rivals = Path(__file__).with_name("rivals.py")
     job = machine.succeed(sys.executable, rivals, workload, out / "kernel.ptx")
     race = machine.figures["race"] = json.loads(job.output.splitlines()[-1])
-    return f"{judge_race(race, goal)}, after {row['trials']} trials"
+    return judge_race(race | {"trials": row["trials"]}, goal)
 
 
 def tuning_checks():

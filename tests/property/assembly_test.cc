@@ -67,6 +67,16 @@ TEST_P(AssemblyTest, TakesEverySampleAndNineInTenDoNotSpill) {
   EXPECT_LE(spilled, count / 10);
 }
 
+TEST_P(AssemblyTest, TwoResidentBlocksShareTheRegisters) {
+  const Computation matmul = ParseWorkload("matmul:m=4096,n=4096,k=4096")->computation;
+  Trace trace = DefaultSchedule(matmul, GpuTarget(GetParam()))->trace();
+  trace.back() = {"pragma", {"c_matmul.k0", std::string(kResidentBlocks), 2}};
+  ASSERT_OK_AND_ASSIGN(const Schedule s, Schedule::Replay(matmul, trace));
+  ASSERT_OK_AND_ASSIGN(const std::string ptx, PtxOf(s, GpuTarget(GetParam())));
+  EXPECT_THAT(ptx, testing::HasSubstr(".minnctapersm 2"));
+  EXPECT_OK(Assemble(ptx, GetParam()));
+}
+
 INSTANTIATE_TEST_SUITE_P(, AssemblyTest, testing::Values(75, 80, 90),
                          [](const auto& info) { return absl::StrCat("sm_", info.param); });
 

@@ -182,6 +182,25 @@ TEST_P(GpuSchedulesTest, SoDoAnyLegalSteps) {
   ExpectUses({"bar.sync"});
 }
 
+TEST_P(GpuSchedulesTest, SoDoIndicesOfOver32Bits) {
+  const auto draw = [](Random& random) {
+    return ParseWorkload(absl::StrCat("far:n=37,m=", DrawSize(random) + 4),
+                         "input x: f32[m, n]\ny[i < m] += x[i * 1073741827 % m, j]");
+  };
+  CheckCases(0.05, draw, Sample);
+}
+
+TEST_P(GpuSchedulesTest, SoDoesAReductionAcrossTwoDimensionsOfThreads) {
+  const Computation matmul = ParseWorkload("matmul:m=10,n=12,k=70")->computation;
+  Schedule s(matmul);
+  const auto [rows, lanes] = s.Split("c.k", 32);
+  s.Bind(rows, "threadIdx.y");
+  s.Bind(lanes, "threadIdx.x");
+  ASSERT_OK_AND_ASSIGN(const std::string ptx, PtxOf(s, target_));
+  Random random(0);
+  EXPECT_OK(CheckPtx(ptx, matmul, random));
+}
+
 TEST_P(GpuSchedulesTest, RemovingAnyBarrierOrWaitIsFound) {
   for (const char* spelling : {"matmul:m=40,n=40,k=131", "matmul:m=40,n=40,k=160,dtype=f16",
                                "softmax:m=2,n=1000", "transpose:shape=40x70"}) {

@@ -40,7 +40,8 @@ int64_t GpuLaunch::Registers() const { return BufferRegisters(body) * 3 / 2 + kS
 bool GpuProgram::FitsInRegisters(const Gpu& gpu) const {
   return std::ranges::all_of(launches, [&](const GpuLaunch& launch) {
     // Each quarter of a multiprocessor has its own registers, and takes whole warps.
-    const int64_t threads = DivideUp(launch.threads, 4 * kWarpSize) * 4 * kWarpSize;
+    const int64_t threads =
+        DivideUp(launch.threads, 4 * kWarpSize) * 4 * kWarpSize * launch.resident_blocks;
     return launch.Registers() <= std::min(kMostRegisters, gpu.registers / threads);
   });
 }
@@ -51,9 +52,11 @@ std::string ToString(const GpuProgram& program) {
     signature.body.emplace_back(Allocate{buffer, {}});
   std::string text = ToString(signature);
   for (const GpuLaunch& launch : program.launches) {
-    absl::StrAppend(&text, "  launch for ", kBlockVar, " in 0..", launch.blocks, ", with ",
-                    launch.threads, " threads and ", launch.shared.bytes, " shared bytes:\n",
-                    ToString(launch.body, 2));
+    absl::StrAppend(
+        &text, "  launch for ", kBlockVar, " in 0..", launch.blocks, ", with ", launch.threads,
+        " threads and ", launch.shared.bytes, " shared bytes",
+        launch.resident_blocks > 1 ? absl::StrCat(", ", launch.resident_blocks, " at a time") : "",
+        ":\n", ToString(launch.body, 2));
   }
   return text;
 }

@@ -37,6 +37,7 @@ struct GpuLaunch {
 
   int64_t blocks = 1;
   int64_t threads = 1;
+  int64_t resident_blocks = 1;  // So many must find room for their registers on a multiprocessor.
   Arena shared;
   Block body;
 };

@@ -143,6 +143,10 @@ absl::Status LowerLaunch(GpuLaunch& launch, const Buffers& constants, const Gpu&
   Privatize(body, {std::string(kThreadVar), sections.threads});
   InsertBarriers(body, Pipeline(body, constants, gpu));
   launch.threads = sections.threads;
+  Walk(launch.body, [&](const Statement& statement) {
+    const auto* loop = std::get_if<For>(&statement);
+    if (loop) launch.resident_blocks = std::max(launch.resident_blocks, loop->resident_blocks);
+  });
   launch.body = HoistConditions(body);
   int64_t statements = 0;
   for (const Statement& statement : launch.body) statements += ExpandedSize(statement);

@@ -34,6 +34,15 @@ absl::StatusOr<Expr> ResultOf(const For& loop) {
   return *result;
 }
 
+// Loops inside may reduce across another dimension of threads.
+void RedirectReductions(Block& block, const std::string& from, const std::string& to) {
+  for (Statement& statement : block) {
+    auto* loop = std::get_if<For>(&statement);
+    if (loop && loop->reduction && loop->reduction->buffer == from) loop->reduction->buffer = to;
+    for (Block* inner : BlocksOf(statement)) RedirectReductions(*inner, from, to);
+  }
+}
+
 // A scalar for each virtual thread, and with `copies` for each of those.
 class Scratch {
  public:
@@ -75,6 +84,7 @@ absl::StatusOr<Block> ReduceAcrossThreads(
   Block body = {team.RunInAll({Store{own.Element(), IdentityOf(reducer, result.dtype())}})};
   Block terms = loop.body;
   ChangeElements(terms, loop.reduction->buffer, [&](Expr::Read& read) { read = own.Element(); });
+  RedirectReductions(terms, loop.reduction->buffer, own.buffer.name);
   KDYNO_ASSIGN_OR_RETURN(terms, deal(terms));
   Append(std::move(terms), body);
 

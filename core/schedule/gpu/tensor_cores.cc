@@ -12,8 +12,9 @@
 namespace kdyno::gpu {
 namespace {
 
-// A factor is four matrices of 8 lines by 16 bytes, and each gives every lane a word. They are
-// numbered with the half of `i` or `j` as the low bit, and the half of `k` as the high one.
+// A factor is four matrices of 8 lines by 16 bytes, and each gives every lane a word. The low bit
+// of their number is the half of `i` for the left factor, and the half of `k` for the right. The
+// words of one mma are then neighbouring registers, as the hardware needs them.
 constexpr int64_t kWords = 4;
 constexpr int64_t kLines = 8;
 
@@ -51,8 +52,7 @@ class Expander {
         DenseBuffer(call.operands[2].tensor + ".factors", Dtype::kU32, {2, kWords});
     Block body;
     for (const int64_t side : {0, 1}) {
-      KDYNO_ASSIGN_OR_RETURN(GpuInstruction load,
-                             Load(call.operands[side], call.axes[side], call.axes[2]));
+      KDYNO_ASSIGN_OR_RETURN(GpuInstruction load, Load(call, side));
       for (int64_t word = 0; word < kWords; ++word) {
         load.written.push_back({words.name, {side, word}});
       }
@@ -74,24 +74,25 @@ class Expander {
     };
     for (const int64_t j : {0, 1}) {
       if (gpu_.capability >= 80) {
-        multiply({0, 1, 2, 3}, {j, j + 2}, 4 * j, 4);
+        multiply({0, 1, 2, 3}, {2 * j, 2 * j + 1}, 4 * j, 4);
         continue;
       }
       // Turing's instructions take half of `k`, and for integers half of `i` too.
       for (const int64_t k : {0, 2}) {
         if (dtype == Dtype::kF16) {
-          multiply({k, k + 1}, {j + k}, 4 * j, 4);
+          multiply({k, k + 1}, {2 * j + k / 2}, 4 * j, 4);
         } else {
-          for (const int64_t i : {0, 1}) multiply({k + i}, {j + k}, 4 * j + 2 * i, 2);
+          for (const int64_t i : {0, 1}) multiply({k + i}, {2 * j + k / 2}, 4 * j + 2 * i, 2);
         }
       }
     }
     return Allocate{words, std::move(body)};
   }
 
-  // `own` is the factor's axis besides `k`.
-  absl::StatusOr<GpuInstruction> Load(const Expr::Read& factor, const Var& own,
-                                      const Var& k) const {
+  absl::StatusOr<GpuInstruction> Load(const IntrinsicCall& call, int64_t side) const {
+    const Expr::Read& factor = call.operands[side];
+    const Var& own = call.axes[side];
+    const Var& k = call.axes[2];
     const auto found = shared_.find(factor.tensor);
     if (found == shared_.end()) {
       return Refusal(factor.tensor, " is not in shared memory; compute a copy of it inside the ",
@@ -107,9 +108,10 @@ class Expander {
                      line == kLines ? " or " + own.name : "", "; pack can arrange that");
     }
     const Index matrix = FloorDiv(lane_, kLines);
+    const Index halves[] = {Mod(matrix, 2), FloorDiv(matrix, 2)};
     const Index row = Mod(lane_, kLines);
-    Expr::Read first = At(factor, {{own.name, Mod(matrix, 2) * kLines + (transposes ? 0 : row)},
-                                   {k.name, FloorDiv(matrix, 2) * line + (transposes ? row : 0)}});
+    Expr::Read first = At(factor, {{own.name, halves[side] * kLines + (transposes ? 0 : row)},
+                                   {k.name, halves[1 - side] * line + (transposes ? row : 0)}});
     if (Mod(buffer.Offset(first.subscripts), line) != 0) {
       return Refusal("the rows of ", factor.tensor, " must start at multiples of ", kGpuVectorBytes,
                      " bytes; storage_align can arrange that");

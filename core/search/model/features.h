@@ -34,6 +34,7 @@ struct GpuFeatures {
   float waves;      // Its blocks, over those that the GPU holds at once.
   float balance;    // The mean multiprocessor's blocks, over the busiest one's.
   float pipeline_stages;
+  float resident_blocks;  // That it asks for.
 };
 
 // Floats alone, so that an array of these is a matrix.

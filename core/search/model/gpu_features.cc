@@ -72,6 +72,7 @@ Features FeaturesOf(const GpuProgram& program, const Computation& computation, c
     own.waves = 1.0 * launch.blocks / (room * gpu.multiprocessors);
     own.balance = 1.0 * launch.blocks / (busiest * gpu.multiprocessors);
     own.pipeline_stages = warp.pipeline_stages;
+    own.resident_blocks = launch.resident_blocks;
   }
   own.coalescing = own.sectors > 0 ? wanted_bytes / (32 * own.sectors) : 1;
   own.bank_conflicts = least_wavefronts > 0 ? own.shared_wavefronts / least_wavefronts : 1;

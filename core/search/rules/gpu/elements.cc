@@ -48,7 +48,14 @@ int64_t VectorFor(const Draft& draft, const Stage& host, const std::vector<Var>&
 void ArrangeReduction(Draft& draft, const Stage& stage, std::optional<Sampled> sharers) {
   Schedule& s = draft.schedule;
   std::vector<Loop> terms = LoopsOf(stage, LongAxes(stage.reduction_axes));
-  if (terms.empty()) return;
+  const std::vector<Loop> results = LoopsOf(stage, stage.axes);
+  // So that they stay in registers.
+  const auto unroll_results = [&] {
+    for (const Loop& loop : results) {
+      if (s.ExtentOf(loop) > 1) s.Unroll(loop);
+    }
+  };
+  if (terms.empty()) return unroll_results();
   if (sharers) {
     const auto [rounds, thread] =
         s.SplitExact(FuseAxes(s, stage, LongAxes(stage.reduction_axes)), *sharers);
@@ -56,11 +63,8 @@ void ArrangeReduction(Draft& draft, const Stage& stage, std::optional<Sampled> s
     s.Bind(thread, "threadIdx.y");
     terms = {rounds};
   } else {
-    const std::vector<Loop> results = LoopsOf(stage, stage.axes);
     Arrange(s, Join(terms, results));
-    for (const Loop& loop : results) {
-      if (s.ExtentOf(loop) > 1) s.Unroll(loop);
-    }
+    unroll_results();
   }
   if (Iterations(stage.reduction_axes) <= kMostStencilTaps) {
     s.Pragma(terms[0], std::string(kAutoUnrollMaxStep), draft.Sample({{128, 4}, {32, 2}, {0, 1}}));

@@ -76,6 +76,8 @@ class Tiler {
     Fetch(left, left + ".i", rows_, steps);
     Fetch(right, right + ".j", columns_, steps);
     s_.Pragma(steps, std::string(kPipelineStages), SampleStages());
+    // A second block works while the first waits at its barrier, if both get enough registers.
+    s_.Pragma(steps, std::string(kResidentBlocks), draft_.Sample({{1, 3}, {2, 1}}));
   }
 
  private:
