@@ -20,6 +20,7 @@
 #include "core/schedule/stored/stored_trace.h"
 #include "core/search/space.h"
 #include "core/target/compiler_flags.h"
+#include "core/target/hexagon.h"
 #include "core/target/host.h"
 
 namespace kdyno {
@@ -29,6 +30,7 @@ absl::StatusOr<Target> TargetOf(const v1::CompileRequest& request) {
   KDYNO_ASSIGN_OR_RETURN(Target target, Target::Parse(request.target()));
   if (target.kind().name == "cuda")
     return CompleteTarget(target, *Target::Parse("cuda -arch=sm_75"));
+  if (IsHexagon(target)) return WithHexagonDefaults(target);
   for (const char* option : {"mtriple", "mcpu", "mattr"}) {
     if (target.options().contains(option)) return target;
   }
@@ -83,10 +85,16 @@ absl::StatusOr<std::string> Make(v1::Product product, const Schedule& schedule,
   KDYNO_RET_CHECK(product == v1::PRODUCT_OBJECT || product == v1::PRODUCT_EXPORT);
   KDYNO_ASSIGN_OR_RETURN(std::string object,
                          Compile(program, target, {CodeFormat::kObject, entry}));
+  if (IsHexagon(target) && product == v1::PRODUCT_OBJECT) return LinkHexagonProgram(object);
   return AddRuntime(std::move(object));
 }
 
 absl::StatusOr<v1::CompileResponse> TryToAnswer(const v1::CompileRequest& request) {
+  if (!request.hexagon_object().empty()) {
+    v1::CompileResponse linked;
+    KDYNO_ASSIGN_OR_RETURN(*linked.mutable_product(), LinkHexagonProgram(request.hexagon_object()));
+    return linked;
+  }
   KDYNO_ASSIGN_OR_RETURN(const Workload workload, ParseWorkload(request.workload().spelling(),
                                                                 request.workload().definition()));
   KDYNO_ASSIGN_OR_RETURN(const Target target, TargetOf(request));
@@ -109,7 +117,9 @@ absl::StatusOr<v1::CompileResponse> TryToAnswer(const v1::CompileRequest& reques
     return response;
   }
   files[entry + ".h"] = KernelHeader(workload, target, schedule.trace(), entry);
-  KDYNO_ASSIGN_OR_RETURN(files["lib" + entry + ".so"], LinkLibrary(product));
+  if (!IsHexagon(target)) {
+    KDYNO_ASSIGN_OR_RETURN(files["lib" + entry + ".so"], LinkLibrary(product));
+  }
   files[entry + ".o"] = std::move(product);
   return response;
 }

@@ -109,7 +109,8 @@ absl::Status Serve(const CoordinatorFlags& flags) {
   Queue::Options options = {.scheduler = {.expect_worker = flags.embedded},
                             .queue_timeout_s = flags.embedded ? 0.0 : 30.0};
   // A GPU takes a second to start, and is held alone, so work for the CPU leaves it be.
-  if (flags.embedded) options.scheduler.kinds_on_demand = {"cuda"};
+  // A simulator may not be installed.
+  if (flags.embedded) options.scheduler.kinds_on_demand = {"cuda", "hexagon"};
   KDYNO_ASSIGN_OR_RETURN(const std::shared_ptr<Queue> queue,
                          Queue::Open(std::move(jobs), *artifacts, options));
   CompilerPool compilers(OnePerCore(AllowedCpus()));

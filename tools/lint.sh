@@ -57,7 +57,7 @@ tidy_with() {
 
 check_tidy() {
   local scope=$1 selected status=0
-  selected=$(files '*.cc' '*.h' ':!examples' ':!tools')
+  selected=$(files '*.cc' '*.h' ':!examples' ':!tools' ':!core/hexagon/*/*')
   [[ $scope == all ]] || selected=$(comm -12 <(echo "$selected") <(changed_files | sort))
   [[ -n $selected ]] || return 0
   # For the generated headers that compile_flags.txt names.

@@ -12,6 +12,7 @@ short_hash() { sha256sum | cut -c1-12; }
 # Named after its contents, so that checkouts share it and a change of versions gets a new one.
 KDYNO_TOOLCHAIN=$CACHE/toolchain-$(short_hash <"$ROOT/environment.yml")
 export KDYNO_TOOLCHAIN
+SIMULATOR=$KDYNO_TOOLCHAIN/bin/qemu-hexagon
 
 say() { printf 'kdyno: %s\n' "$*" >&2; }
 
@@ -62,6 +63,43 @@ ensure_toolchain() {
   [[ -e $KDYNO_TOOLCHAIN/.complete ]] || with_lock "$CACHE/toolchain.lock" install_toolchain
 }
 
+# conda-forge has no QEMU for Hexagon, so this unpacks Debian's or Ubuntu's, with package lists of
+# its own. The program is static, and lies in one package or the other, by release.
+download_simulator() (
+  local scratch package program
+  scratch=$(mktemp -d) && trap 'rm -rf "$scratch"' EXIT && cd "$scratch" || exit
+  mkdir -p lists/partial
+  local apt=(apt-get -qq -o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch"
+    -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update || exit
+  for package in qemu-user-static qemu-user; do
+    "${apt[@]}" download "$package" || continue
+    dpkg-deb --fsys-tarfile "$package"_*.deb | tar --extract --wildcards './usr/bin/qemu-hexagon*' ||
+      continue
+    for program in usr/bin/qemu-hexagon*; do
+      if [[ -L $program ]] || ! "$program" -version >/dev/null; then continue; fi
+      install "$program" "$SIMULATOR.incoming" && mv "$SIMULATOR.incoming" "$SIMULATOR"
+      exit
+    done
+  done
+  exit 1
+)
+
+install_simulator() {
+  local found
+  [[ -x $SIMULATOR ]] && return
+  # Bazel's tests see only the toolchain, so even one on PATH gets a link there.
+  if found=$(command -v qemu-hexagon || command -v qemu-hexagon-static); then
+    ln -sfn "$found" "$SIMULATOR"
+  elif ! command -v apt-get >/dev/null || ! download_simulator; then
+    say "Hexagon kernels cannot run here until qemu-hexagon is on PATH: install qemu-user"
+  fi
+}
+
+ensure_simulator() {
+  [[ -x $SIMULATOR ]] || with_lock "$CACHE/toolchain.lock" install_simulator
+}
+
 # The environment's `bazel` script splits arguments at spaces, so this calls what it wraps.
 bazel() (
   cd "$ROOT" || exit
@@ -110,6 +148,7 @@ build_programs() {
 
 ensure_programs() {
   ensure_toolchain
+  ensure_simulator
   programs_are_current || with_lock "$BUILD/lock" build_programs
 }
 

@@ -42,6 +42,9 @@ absl::StatusOr<std::map<std::string, std::string>> ParseLabels(
 
 absl::Status ParseDevice(std::string_view name, WorkerFlags& flags) {
   if (name == "cpu") return absl::OkStatus();
+  flags.device = DeviceKind::kHexagonSimulator;
+  // An embedded coordinator asks by the kind of target.
+  if (name == "hexagon-sim" || (flags.embedded && name == "hexagon")) return absl::OkStatus();
   flags.device = DeviceKind::kCuda;
   if (name == "cuda") return absl::OkStatus();
   if (name.starts_with("cuda:") && absl::SimpleAtoi(name.substr(5), &flags.gpu.emplace()) &&
@@ -49,7 +52,7 @@ absl::Status ParseDevice(std::string_view name, WorkerFlags& flags) {
     return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat("--device: this release has no device '", name,
-                   "': use cpu, cuda:N for one GPU, or cuda for all"));
+                   "': use cpu, hexagon-sim, cuda:N for one GPU, or cuda for all"));
 }
 
 absl::Status ResolvePaths(std::vector<std::filesystem::path>& paths) {
@@ -81,7 +84,8 @@ absl::StatusOr<WorkerFlags> ParseWorkerFlags(std::vector<std::string> arguments)
       ->envname("KDYNO_COORDINATOR");
   app.add_option("--data", flags.data, "Default: $KDYNO_DATA, else kdyno in the XDG data folder")
       ->type_name("DIR");
-  app.add_option("--device", device, "What to measure on: cpu, cuda:N for one GPU, or cuda for all")
+  app.add_option("--device", device,
+                 "What to measure on: cpu, hexagon-sim, cuda:N for one GPU, or cuda for all")
       ->type_name("NAME")
       ->default_str(device);
   const CLI::Option* cpus_option =
@@ -113,9 +117,9 @@ absl::StatusOr<WorkerFlags> ParseWorkerFlags(std::vector<std::string> arguments)
 
   KDYNO_RETURN_IF_ERROR(ParseDevice(device, flags));
   if (cpus_option->count() > 0) {
-    if (flags.device != DeviceKind::kCpu)
+    if (flags.device == DeviceKind::kCuda)
       return absl::InvalidArgumentError(
-          "--cpus is for --device cpu: confine a GPU worker with taskset");
+          "--cpus is for --device cpu or hexagon-sim: confine a GPU worker with taskset");
     KDYNO_ASSIGN_OR_RETURN(flags.cpus, ParseCpus(cpus));
   }
   const absl::StatusOr<int64_t> cache_bytes = ParseBytes(cache_size);

@@ -13,7 +13,7 @@
 
 namespace kdyno {
 
-enum class DeviceKind : uint8_t { kCpu, kCuda };
+enum class DeviceKind : uint8_t { kCpu, kCuda, kHexagonSimulator };
 
 struct WorkerFlags {
   std::string help;         // If set, print it and do nothing else.

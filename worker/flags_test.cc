@@ -32,7 +32,7 @@ TEST(WorkerFlagsTest, EmbeddedIsHiddenAndAllowsUnconfined) {
 TEST(WorkerFlagsTest, RefusesBadValuesByName) {
   EXPECT_THAT(ParseWorkerFlags({"--device", "tpu"}), FailsWith("no device 'tpu'"));
   EXPECT_THAT(ParseWorkerFlags({"--device", "cuda:-1"}), FailsWith("no device 'cuda:-1'"));
-  EXPECT_THAT(ParseWorkerFlags({"--device", "cuda:"}), FailsWith("use cpu, cuda:N"));
+  EXPECT_THAT(ParseWorkerFlags({"--device", "cuda:"}), FailsWith("use cpu, hexagon-sim, cuda:N"));
   EXPECT_THAT(ParseWorkerFlags({"--device", "cuda:1", "--cpus", "0"}), FailsWith("--cpus is for"));
   EXPECT_THAT(ParseWorkerFlags({"--cpus", "many"}), FailsWith("'many'"));
   EXPECT_THAT(ParseWorkerFlags({"--label", "rack"}), FailsWith("KEY=VALUE"));

@@ -26,6 +26,7 @@
 #include "worker/cuda/cuda_device.h"
 #include "worker/cuda/gpu.h"
 #include "worker/flags.h"
+#include "worker/hexagon/hexagon_device.h"
 
 namespace kdyno {
 namespace {
@@ -94,7 +95,23 @@ struct Station {
   std::unique_ptr<Device> device;
 };
 
-// On the CPU, unless there is a `gpu`.
+absl::StatusOr<std::unique_ptr<Device>> CreateDevice(const WorkerFlags& flags, const Gpu* gpu,
+                                                     const DeviceOptions& options) {
+  if (gpu != nullptr) return CreateCudaDevice(*gpu, options);
+  return flags.device == DeviceKind::kCpu ? CreateCpuDevice(options, flags.cpus)
+                                          : CreateHexagonDevice(options, flags.cpus);
+}
+
+// A machine's devices must not share a name.
+std::string NameOf(const WorkerFlags& flags, const Gpu* gpu) {
+  if (gpu != nullptr && !(flags.gpu && flags.is_named)) {
+    return absl::StrCat(flags.name, "-cuda", gpu->ordinal);
+  }
+  const bool simulates = flags.device == DeviceKind::kHexagonSimulator;
+  return simulates && !flags.is_named ? flags.name + "-hexagon-sim" : flags.name;
+}
+
+// On this machine's cores, unless there is a `gpu`.
 absl::StatusOr<Station> OpenStation(const WorkerFlags& flags, const std::filesystem::path& data,
                                     const Gpu* gpu) {
   KDYNO_ASSIGN_OR_RETURN(WorkerFolder folder, WorkerFolder::Create(data));
@@ -104,19 +121,15 @@ absl::StatusOr<Station> OpenStation(const WorkerFlags& flags, const std::filesys
                                  .scratch_folder = folder.scratch(),
                                  .readable_paths = flags.readable_paths,
                                  .allow_unconfined = flags.allow_unconfined};
-  KDYNO_ASSIGN_OR_RETURN(
-      std::unique_ptr<Device> device,
-      gpu != nullptr ? CreateCudaDevice(*gpu, options) : CreateCpuDevice(options, flags.cpus));
-  const bool needs_suffix = gpu != nullptr && !(flags.gpu && flags.is_named);
-  return Station{needs_suffix ? absl::StrCat(flags.name, "-cuda", gpu->ordinal) : flags.name,
-                 std::move(folder), std::move(device)};
+  KDYNO_ASSIGN_OR_RETURN(std::unique_ptr<Device> device, CreateDevice(flags, gpu, options));
+  return Station{NameOf(flags, gpu), std::move(folder), std::move(device)};
 }
 
 // Of several GPUs, it takes those that it can.
 absl::StatusOr<std::vector<Station>> OpenStations(const WorkerFlags& flags,
                                                   const std::filesystem::path& data) {
   std::vector<Station> stations;
-  if (flags.device == DeviceKind::kCpu) {
+  if (flags.device != DeviceKind::kCuda) {
     KDYNO_ASSIGN_OR_RETURN(Station station, OpenStation(flags, data, nullptr));
     stations.push_back(std::move(station));
     return stations;

@@ -15,6 +15,7 @@
 #include "client/build/compilation.h"
 #include "client/build/compiler.h"
 #include "client/build/cuda_compiler.h"
+#include "client/build/hexagon_builder.h"
 #include "client/build/libraries.h"
 #include "core/artifact/launch_list.h"
 #include "core/base/cpus.h"
@@ -22,6 +23,7 @@
 #include "core/base/pause.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
+#include "core/target/hexagon.h"
 
 namespace kdyno {
 namespace {
@@ -46,6 +48,16 @@ absl::StatusOr<Target> ProcessorOf(const Target& target) {
     options["mtriple"] = *triple;
   }
   return Target::Create(std::move(options));
+}
+
+// All of it that depends on neither the job nor the options.
+absl::StatusOr<Compilation> CompilationFor(const Compiler& compiler, const Target& target) {
+  if (IsHexagon(target)) return HexagonCompilation(compiler, target);
+  KDYNO_ASSIGN_OR_RETURN(const Target processor, ProcessorOf(target));
+  Compilation compilation = {.compiler = &compiler,
+                             .trailing_flags = LinkFlags(compiler, processor)};
+  KDYNO_ASSIGN_OR_RETURN(compilation.leading_flags, CompileFlags(compiler, processor));
+  return compilation;
 }
 
 // Plans jobs, and looks for a language's compiler only when a job needs it.
@@ -100,16 +112,14 @@ class Planner {
   absl::StatusOr<Compilation> CompilationOf(const BuildJob& job, Language language) {
     if (!compilers_.contains(language)) {
       const std::string name = IsNvcc(options_.compiler) ? "" : options_.compiler;
-      KDYNO_ASSIGN_OR_RETURN(Compiler found, FindCompiler(name, language));
+      KDYNO_ASSIGN_OR_RETURN(Compiler found, IsHexagon(target_) ? FindClang(name, language)
+                                                                : FindCompiler(name, language));
       compilers_.emplace(language, std::move(found));
     }
-    const Compiler& compiler = compilers_.at(language);
-    KDYNO_ASSIGN_OR_RETURN(const Target processor, ProcessorOf(target_));
-    Compilation compilation = {.compiler = &compiler,
-                               .source = job.file,
-                               .trailing_flags = LinkFlags(compiler, processor),
-                               .timeout = options_.timeout};
-    KDYNO_ASSIGN_OR_RETURN(compilation.leading_flags, CompileFlags(compiler, processor));
+    KDYNO_ASSIGN_OR_RETURN(Compilation compilation,
+                           CompilationFor(compilers_.at(language), target_));
+    compilation.source = job.file;
+    compilation.timeout = options_.timeout;
     std::vector<std::string>& flags = compilation.trailing_flags;
     // Beside CUDA source, the user's flags are in its compiler's dialect.
     std::ranges::copy_if(options_.flags, std::back_inserter(flags), [&](const std::string& flag) {
@@ -227,10 +237,14 @@ absl::StatusOr<std::vector<v1::Kernel>> BuildKernels(std::span<const BuildJob> j
   const CudaCompiler::Run compile = [&](const Compilation& compilation) {
     return Compile(compilation, cache, cpus, stop);
   };
+  HexagonLinker linker;
   std::vector<Built> all(jobs.size());
   ParallelFor(jobs.size(), cpus.size(), [&](size_t i) {
     if (stop.stop_requested()) return;
     all[i] = Build(jobs[i], plans[i], planner, compile, artifacts);
+    if (auto& bytes = all[i].bytes; IsHexagon(target) && bytes.ok() && IsHexagonObject(*bytes)) {
+      bytes = linker.Link(*std::move(bytes), options.timeout, stop);
+    }
     if (options.on_job_done) options.on_job_done();
   });
   cache.Trim(kMaxCacheBytes);

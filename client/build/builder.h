@@ -50,7 +50,7 @@ struct BuildOptions {
 // `build.error`; an error of the call means that the options are at fault, or that `stop` ended it.
 //
 // For a cuda target, C and C++ are built for its host. A kernel that needs a launch has an empty
-// one, for the caller to fill in.
+// one, for the caller to fill in. For a hexagon target, sources and objects become programs.
 absl::StatusOr<std::vector<v1::Kernel>> BuildKernels(std::span<const BuildJob> jobs,
                                                      const Target& target,
                                                      const BuildOptions& options,

@@ -72,6 +72,7 @@ std::optional<std::string> CacheKey(const Compilation& compilation, BuildCache& 
       parts.push_back(cache.HeadersIn(folder));
     }
   }
+  for (const auto& [name, text] : compilation.system_headers) parts.emplace_back(text);
   parts.push_back(*source);
   Digester digester;
   for (const std::string& part : parts) digester.Add(absl::StrCat(part.size(), ":", part));
@@ -131,6 +132,11 @@ absl::StatusOr<Compiled> Compile(const Compilation& compilation, BuildCache& cac
   if (compilation.text) KDYNO_RETURN_IF_ERROR(WriteFile(source, *compilation.text));
   std::vector<std::string> command = CommandOf(compilation, source);
   command.insert(command.end(), {"-MD", "-MT", "kernel", "-MF", depfile, "-o", output});
+  if (!compilation.system_headers.empty())
+    command.insert(command.end(), {"-isystem", folder.path()});
+  for (const auto& [name, text] : compilation.system_headers) {
+    KDYNO_RETURN_IF_ERROR(WriteFile(folder.path() / name, text));
+  }
 
   KDYNO_ASSIGN_OR_RETURN(const CoreLease lease, MoveToFreeCore(cpus, stop));
   const absl::StatusOr<Completion> completion = RunToCompletion(command, compilation.timeout, stop);
@@ -151,7 +157,7 @@ absl::StatusOr<Compiled> Compile(const Compilation& compilation, BuildCache& cac
   Compiled compiled = {.bytes = *std::move(library), .log = completion->output};
   std::erase(compiled.log, '\0');
   std::vector<std::string> files = ParseDepfile(ReadFile(depfile).value_or(""));
-  if (compilation.text) std::erase(files, source.native());
+  std::erase_if(files, [&](const fs::path& file) { return file.parent_path() == folder.path(); });
   if (key) cache.Store(*key, files, Pack(compiled));
   return compiled;
 }

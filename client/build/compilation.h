@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -15,7 +16,7 @@
 
 namespace kdyno {
 
-// One run of a compiler, from one source file to one shared library or cubin.
+// One run of a compiler, from one source file to one shared library, object or cubin.
 struct Compilation {
   const Compiler* compiler;
   std::vector<std::string> leading_flags;
@@ -24,6 +25,8 @@ struct Compilation {
   std::chrono::duration<double> timeout;
   // CUDA source to compile in the place of `source`, which then only names it in messages.
   std::optional<std::string> text;
+  // The text of each by name, for a machine whose C library the compiler does not have.
+  std::map<std::string_view, std::string_view> system_headers;
 };
 
 struct Compiled {

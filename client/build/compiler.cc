@@ -71,6 +71,13 @@ absl::StatusOr<Compiler> FindCompiler(std::string_view name, Language language) 
   };
 }
 
+absl::StatusOr<Compiler> FindClang(std::string_view name, Language language) {
+  if (name.empty() && !ToolchainCompiler(language)) {
+    name = language == Language::kC ? "clang" : "clang++";
+  }
+  return FindCompiler(name, language);
+}
+
 absl::StatusOr<std::vector<std::string>> CompileFlags(const Compiler& compiler,
                                                       const Target& target) {
   KDYNO_ASSIGN_OR_RETURN(const auto target_flags, CompilerFlags(target, compiler.family));

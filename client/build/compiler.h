@@ -30,6 +30,9 @@ struct Compiler {
 // compiler of CUDA must be named.
 absl::StatusOr<Compiler> FindCompiler(std::string_view name, Language language);
 
+// The same, with the system's clang for its cc and c++.
+absl::StatusOr<Compiler> FindClang(std::string_view name, Language language);
+
 // The flags that make an optimised shared library for `target` from a file that follows them.
 absl::StatusOr<std::vector<std::string>> CompileFlags(const Compiler& compiler,
                                                       const Target& target);

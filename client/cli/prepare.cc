@@ -106,8 +106,8 @@ using BuildTarget = std::variant<Target, NoWorker>;
 absl::StatusOr<BuildTarget> TargetToBuildFor(Session& session, const Target& wanted, bool compiles,
                                              RunnerInput& common) {
   const bool names_processor =
-      wanted.GetString("arch") || (wanted.kind().name == "llvm" &&
-                                   (wanted.GetString("mcpu") || !wanted.GetList("mattr").empty()));
+      wanted.GetString("arch") ||
+      (!IsCuda(wanted) && (wanted.GetString("mcpu") || !wanted.GetList("mattr").empty()));
   const bool needs_worker = compiles && !names_processor;
   const bool only_builds = session.options().command == Command::kBuild;
   if (!needs_worker && only_builds) return wanted;

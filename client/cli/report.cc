@@ -1,6 +1,7 @@
 #include "client/cli/report.h"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <map>
 #include <set>
@@ -87,14 +88,40 @@ std::string Indented(std::string_view text, std::string_view prefix, size_t max_
   return absl::StrCat(prefix, absl::StrJoin(lines, absl::StrCat("\n", prefix)), "\n");
 }
 
-std::string TimesText(std::span<const v1::RunnerFuture> futures) {
-  std::vector<const v1::RunnerFuture*> ranked;
-  for (const v1::RunnerFuture& future : futures) {
-    if (future.result().status() == v1::STATUS_OK) ranked.push_back(&future);
-  }
-  if (ranked.empty()) return "";
-  std::ranges::stable_sort(ranked, {}, [](auto* future) { return future->result().time_s(); });
+using Ranking = std::vector<const v1::RunnerFuture*>;
 
+// The sound ones that devices ran, and then those that a simulator did, each with the fastest
+// first.
+std::array<Ranking, 2> Rank(std::span<const v1::RunnerFuture> futures) {
+  std::array<Ranking, 2> rankings;
+  for (const v1::RunnerFuture& future : futures) {
+    const RunnerResult& result = future.result();
+    if (result.status() == v1::STATUS_OK) rankings[result.has_simulation()].push_back(&future);
+  }
+  for (Ranking& ranked : rankings) {
+    std::ranges::stable_sort(ranked, {}, [](auto* future) { return future->result().time_s(); });
+  }
+  return rankings;
+}
+
+std::string CountsText(const Ranking& ranked) {
+  Table table({"kernel", ">packets", ">vs best", ">instructions", ">HVX", ">time", "checked"});
+  std::set<std::string> models;
+  const RunnerResult& best = ranked[0]->result();
+  for (const v1::RunnerFuture* future : ranked) {
+    const RunnerResult& result = future->result();
+    const v1::Simulation& counts = result.simulation();
+    table.AddRow({future->name(), absl::StrCat(counts.packets()),
+                  absl::StrFormat("%.2fx", result.time_s() / best.time_s()),
+                  absl::StrCat(counts.instructions()), absl::StrCat(counts.hvx_instructions()),
+                  FormatSeconds(result.time_s()), result.checked() ? "yes" : "no"});
+    models.insert(result.device_model());
+  }
+  return absl::StrCat(table.ToString(), "\nCounted on ", absl::StrJoin(models, " and on "), ".\n",
+                      SimulationNote(best.simulation()));
+}
+
+std::string TimesText(const Ranking& ranked) {
   const bool on_gpu =
       std::ranges::any_of(ranked, [](auto* one) { return one->result().has_gpu(); });
   const bool has_gflops =
@@ -175,6 +202,20 @@ std::string GflopsText(double gflops) {
   return gflops > 0 ? absl::StrFormat("%.*f", gflops < 10 ? 2 : 1, gflops) : "-";
 }
 
+void AddSimulation(const v1::Simulation& simulation, JsonObject& json) {
+  json.Add("simulated", true);
+  if (simulation.packets() == 0) return;
+  json.Add("packets", simulation.packets())
+      .Add("instructions", simulation.instructions())
+      .Add("hvx_instructions", simulation.hvx_instructions())
+      .Add("nominal_clock_hz", simulation.nominal_clock_hz());
+}
+
+std::string SimulationNote(const v1::Simulation& simulation) {
+  return absl::StrCat("Times are packets at a nominal ", simulation.nominal_clock_hz() / 1e9,
+                      " GHz. They leave out stalls and caches, and are no device's.\n");
+}
+
 JsonObject ResultJson(const v1::RunnerFuture& future) {
   const RunnerResult& result = future.result();
   JsonObject json;
@@ -189,6 +230,7 @@ JsonObject ResultJson(const v1::RunnerFuture& future) {
         .Add("noisy", result.noisy());
     if (result.gflops() > 0) json.Add("gflops", result.gflops());
   }
+  if (result.has_simulation()) AddSimulation(result.simulation(), json);
   json.Add("checked", result.checked())
       .Add("worker", result.worker())
       .Add("target", RawJson{result.target()})
@@ -213,9 +255,9 @@ JsonObject ComparisonJson(const v1::RunnerFuture& a, const v1::RunnerFuture& b) 
 
 std::string ResultsText(std::span<const v1::RunnerFuture> futures) {
   std::vector<std::string> paragraphs = Notes(futures);
-  if (std::string times = TimesText(futures); !times.empty()) {
-    paragraphs.insert(paragraphs.begin(), std::move(times));
-  }
+  const auto [timed, simulated] = Rank(futures);
+  if (!simulated.empty()) paragraphs.insert(paragraphs.begin(), CountsText(simulated));
+  if (!timed.empty()) paragraphs.insert(paragraphs.begin(), TimesText(timed));
   return Printable(absl::StrJoin(paragraphs, "\n"));
 }
 

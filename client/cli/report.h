@@ -22,6 +22,12 @@ std::string ResultsText(std::span<const v1::RunnerFuture> futures);
 // The verdict as a line, or nothing if there is none.
 std::string VerdictText(const v1::RunnerFuture& a, const v1::RunnerFuture& b);
 
+// Adds `simulated`, and the counts if there are any.
+void AddSimulation(const v1::Simulation& simulation, JsonObject& json);
+
+// A line that says what a simulator's times are.
+std::string SimulationNote(const v1::Simulation& simulation);
+
 }  // namespace kdyno
 
 #endif  // KDYNO_CLIENT_CLI_REPORT_H_

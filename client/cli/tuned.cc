@@ -112,7 +112,8 @@ std::string SpeedText(double time_s, double gflops) {
 
 std::string DeviceText(const v1::Record& record) {
   const absl::StatusOr<Target> target = Target::Parse(record.target());
-  const std::optional<int64_t> threads = target.ok() ? target->GetInt("num-cores") : std::nullopt;
+  const std::optional<int64_t> threads =
+      target.ok() ? target->GetInt(target->kind().threads_option) : std::nullopt;
   return absl::StrCat(record.device_model(), threads ? ", " + Counted(*threads, "thread") : "",
                       record.cold() ? ", cold caches" : "");
 }
@@ -125,12 +126,16 @@ std::string TunedJson(const JsonObject& common, std::span<const Tuned> tuned) {
     json.Add("workload", one.task.workload().spelling()).Add("weight", one.task.weight());
     json = WithTotals(json, TotalsOf({&one, 1}));
     json.Add("final_rounds", one.progress.best().final_rounds());
+    if (const v1::Record& best = one.progress.best(); best.has_simulation()) {
+      AddSimulation(best.simulation(), json);
+    }
     AddDevice(one.progress.best(), json);
     if (!one.files.empty()) json.Add("files", one.files);
     lines += json.Line();
   }
   if (tuned.size() < 2) return lines;
   JsonObject json = WithTotals(JsonObject(common).Add("workloads", tuned.size()), TotalsOf(tuned));
+  if (tuned[0].progress.best().has_simulation()) AddSimulation({}, json);
   AddDevice(tuned[0].progress.best(), json);
   return lines + json.Line();
 }
@@ -139,21 +144,26 @@ std::string TunedText(std::span<const Tuned> tuned) {
   const Totals all = TotalsOf(tuned);
   const bool several = tuned.size() > 1;
   const bool named = std::ranges::any_of(tuned, [](auto& one) { return !one.task.name().empty(); });
-  Table table({"name", "workload", ">weight", ">time", ">share", ">GFLOP/s", ">trials", "checked"});
+  Table table({"name", "workload", ">weight", ">packets", ">time", ">share", ">GFLOP/s", ">trials",
+               "checked"});
   const auto add = [&](std::string name, std::string workload, std::optional<double> weight,
-                       const Totals& row) {
+                       const Totals& row, int64_t packets = 0) {
     const bool has_share = several && weight && all.time_s > 0;
     table.AddRow(
         {std::move(name), std::move(workload), several && weight ? absl::StrCat(*weight) : "",
-         row.time_s ? FormatSeconds(*row.time_s) : "-",
+         packets > 0 ? absl::StrCat(packets) : "", row.time_s ? FormatSeconds(*row.time_s) : "-",
          has_share ? absl::StrFormat("%.0f%%", 100 * *weight * *row.time_s / *all.time_s) : "",
          GflopsText(row.gflops), absl::StrCat(row.trials),
          row.time_s ? (row.checked ? "yes" : "no") : "-"});
   };
   std::set<std::string> devices;
+  std::string simulation_note;
   for (const Tuned& one : tuned) {
     add(named ? one.name : "", one.task.workload().spelling(), one.task.weight(),
-        TotalsOf({&one, 1}));
+        TotalsOf({&one, 1}), one.progress.best().simulation().packets());
+    if (one.progress.best().has_simulation()) {
+      simulation_note = SimulationNote(one.progress.best().simulation());
+    }
     if (one.progress.has_best()) devices.insert(DeviceText(one.progress.best()));
   }
   if (several) add("", "weighted total", std::nullopt, all);
@@ -161,6 +171,7 @@ std::string TunedText(std::span<const Tuned> tuned) {
 
   std::string notes;
   if (!devices.empty()) notes = "Measured on " + absl::StrJoin(devices, " and on ") + ".\n";
+  notes += simulation_note;
   if (!all.failures.empty()) notes += "Failed candidates: " + FailuresText(all.failures) + ".\n";
   return absl::StrCat(table.ToString(), notes.empty() ? "" : "\n", Printable(notes));
 }

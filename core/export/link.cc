@@ -13,6 +13,7 @@
 #include "core/base/mutex.h"
 #include "core/base/status_macros.h"
 #include "core/export/runtime_files.h"
+#include "core/hexagon/files.h"
 #include "lld/Common/Driver.h"
 #include "llvm/Support/ErrorHandling.h"
 
@@ -61,6 +62,13 @@ absl::StatusOr<std::string> AddRuntime(std::string object) {
   if (!absl::StrContains(object, "kdyno_parallel_for")) return object;
   KDYNO_ASSIGN_OR_RETURN(const RuntimeFiles runtime, RuntimeOf(object));
   return Link({"--relocatable"}, {object, BytesOf(runtime.parallel_for)});
+}
+
+absl::StatusOr<std::string> LinkHexagonProgram(std::string_view object) {
+  const auto bytes_of = [](const HexagonFile& file) { return BytesOf({file.bytes, file.size}); };
+  // The first megabyte stays unmapped, for the sake of null pointers.
+  return Link({"--static", "--image-base=0x100000", "--unresolved-symbols=ignore-all"},
+              {object, bytes_of(kHexagonHarness), bytes_of(kHexagonLibrary)});
 }
 
 absl::StatusOr<std::string> LinkLibrary(std::string_view object) {

@@ -19,6 +19,7 @@ inline constexpr double kLoopBelowSeconds = 50e-6;
 enum class Steadiness : uint8_t {
   kRestless,  // It shares caches, memory and power with others, as a CPU core does.
   kSteady,    // It is held alone, so a few samples tell as much as many.
+  kExact,     // It is simulated, so equal calls cost the same, and no schedule is needed.
 };
 
 // A visit's time is the median of its samples.

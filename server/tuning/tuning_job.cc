@@ -139,7 +139,7 @@ absl::StatusOr<TuningJob::Supply> TuningJob::Look() {
     return supply;
   }
 
-  const auto is_expected = [&] { return context_.queue->activity().awaited.contains(""); };
+  const auto is_expected = [&] { return !context_.queue->activity().awaited.empty(); };
   // Asked on both sides, since the worker may join or leave in between.
   supply.expected = is_expected();
   absl::StatusOr<WorkerPool> pool = FindPool(*context_.queue, spec.placement(), tensor_bytes_);

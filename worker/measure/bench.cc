@@ -21,8 +21,9 @@ uint64_t NextSerial() {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<Bench>> Bench::Create(std::vector<TensorSpec> tensors) {
-  KDYNO_ASSIGN_OR_RETURN(std::unique_ptr<Arena> arena, Arena::Create(tensors));
+absl::StatusOr<std::shared_ptr<Bench>> Bench::Create(std::vector<TensorSpec> tensors,
+                                                     Granularity granularity) {
+  KDYNO_ASSIGN_OR_RETURN(std::unique_ptr<Arena> arena, Arena::Create(tensors, granularity));
   return std::shared_ptr<Bench>(new Bench(std::move(tensors), std::move(arena)));
 }
 

@@ -26,7 +26,8 @@ class Bench {
     size_t unwritten;
   };
 
-  static absl::StatusOr<std::shared_ptr<Bench>> Create(std::vector<TensorSpec> tensors);
+  static absl::StatusOr<std::shared_ptr<Bench>> Create(std::vector<TensorSpec> tensors,
+                                                       Granularity granularity);
 
   const Arena& arena() const { return *arena_; }
   // Never 0, and no other bench of this process ever has it.

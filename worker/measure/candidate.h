@@ -33,6 +33,11 @@ class Candidate {
   const std::vector<TensorSpec>& tensors() const { return tensors_; }
   Steadiness steadiness() const { return rig_.steadiness(); }
 
+  // One that suits it, and so every candidate with its fixture.
+  absl::StatusOr<std::shared_ptr<Bench>> NewBench() const {
+    return Bench::Create(tensors_, rig_.granularity());
+  }
+
   // Runs `step`, which may use the three functions below, and then stops the kernel's threads. An
   // error from it ends the candidate. Returns whether it still stands.
   bool Visit(const std::function<absl::Status()>& step);

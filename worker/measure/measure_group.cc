@@ -46,6 +46,10 @@ class GroupMeasurement {
     }
     for (const auto& [key, members] : families)
       KDYNO_RETURN_IF_ERROR(Measure({key.first, key.second, members}));
+    for (RunnerResult& result : results_) {
+      // Every result of a simulator says so, and only a sound kernel's has counts.
+      if (is_exact() && result.status() != v1::STATUS_OK) result.mutable_simulation()->Clear();
+    }
     return std::move(results_);
   }
 
@@ -60,6 +64,30 @@ class GroupMeasurement {
     auto fixture = std::make_shared<const Fixture>(std::move(built));
     context_.fixtures->Insert(family.fixture_key, fixture);
     return fixture;
+  }
+
+  bool is_exact() const { return context_.rig->steadiness() == Steadiness::kExact; }
+
+  // Returns a comparison for a pair of which neither fails.
+  absl::StatusOr<std::optional<v1::Comparison>> Time(v1::Timing::MethodCase method,
+                                                     Candidates candidates,
+                                                     const Fixture& fixture) const {
+    const bool is_pair = method == v1::Timing::kPaired && candidates.size() == 2;
+    std::optional<v1::Comparison> comparison;
+    if (is_exact()) {
+      KDYNO_RETURN_IF_ERROR(TimeExactly(candidates, fixture));
+      return is_pair ? CompareExactly(*candidates[0], *candidates[1]) : std::nullopt;
+    }
+    if (is_pair) {
+      KDYNO_ASSIGN_OR_RETURN(comparison, TimePaired(*candidates[0], *candidates[1]));
+    }
+    if (method == v1::Timing::kFixed) {
+      KDYNO_RETURN_IF_ERROR(TimeFixed(candidates, fixture));
+    } else if (!comparison) {
+      // Also for one of a pair whose partner failed.
+      KDYNO_RETURN_IF_ERROR(TimeAdaptively(candidates, fixture, context_.waiting_bytes));
+    }
+    return comparison;
   }
 
   absl::Status Measure(const Family& family) {
@@ -78,22 +106,14 @@ class GroupMeasurement {
           &owned.emplace_back(inputs_[member], **fixture, *context_.rig,
                               [this, member] { return context_.cancelled(member); }));
     }
-    std::optional<v1::Comparison> comparison;
-    if (family.method == v1::Timing::kPaired && candidates.size() == 2) {
-      KDYNO_ASSIGN_OR_RETURN(comparison, TimePaired(*candidates[0], *candidates[1]));
-    }
-    if (family.method == v1::Timing::kFixed) {
-      KDYNO_RETURN_IF_ERROR(TimeFixed(candidates, **fixture));
-    } else if (!comparison) {
-      // Also for one of a pair whose partner failed.
-      KDYNO_RETURN_IF_ERROR(TimeAdaptively(candidates, **fixture, context_.waiting_bytes));
-    }
+    KDYNO_ASSIGN_OR_RETURN(const std::optional<v1::Comparison> comparison,
+                           Time(family.method, candidates, **fixture));
 
     for (size_t i = 0; i < candidates.size(); ++i) {
       RunnerResult& result = results_[family.members[i]];
       KDYNO_ASSIGN_OR_RETURN(result, candidates[i]->Finish());
-      result.mutable_method()->set_timing(NameOf(family.method));
-      result.mutable_method()->set_cold(candidates[i]->input().timing().cold());
+      result.mutable_method()->set_timing(is_exact() ? "counted" : NameOf(family.method));
+      result.mutable_method()->set_cold(!is_exact() && candidates[i]->input().timing().cold());
     }
     if (comparison) *results_[family.members[1]].mutable_comparison() = *comparison;
     return absl::OkStatus();

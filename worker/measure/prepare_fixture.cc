@@ -51,7 +51,7 @@ absl::StatusOr<Fixture> PrepareFixture(const RunnerInput& input, Rig& rig,
                                   uint64_t poison_round) -> absl::StatusOr<ReferenceCall> {
     if (cancelled()) return Cancelled();
     if (!kernel) {
-      KDYNO_ASSIGN_OR_RETURN(bench, Bench::Create(tensors));
+      KDYNO_ASSIGN_OR_RETURN(bench, Bench::Create(tensors, rig.granularity()));
       KDYNO_ASSIGN_OR_RETURN(kernel, rig.Load(ReferenceAsInput(input), *bench,
                                               {.cancelled = cancelled, .notes = &notes}));
     }

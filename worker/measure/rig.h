@@ -79,6 +79,9 @@ class Rig {
                                                              LoadOptions options) = 0;
 
   virtual Steadiness steadiness() const = 0;
+
+  // For the benches that it is given.
+  virtual Granularity granularity() const { return {}; }
 };
 
 }  // namespace kdyno

@@ -88,7 +88,7 @@ absl::StatusOr<std::optional<double>> TimeRound(std::array<Candidate*, 2> pair, 
                                                 std::array<std::vector<double>, 2>& visits) {
   constexpr size_t kMostPairs = 16;
   constexpr double kRoundSeconds = 0.02;
-  KDYNO_ASSIGN_OR_RETURN(const std::shared_ptr<Bench> bench, Bench::Create(pair[0]->tensors()));
+  KDYNO_ASSIGN_OR_RETURN(const std::shared_ptr<Bench> bench, pair[0]->NewBench());
   for (const size_t side : {first, 1 - first}) {
     if (!pair[side]->Visit([&] { return pair[side]->Start(bench, 2 * seed + side + 1); }))
       return std::nullopt;
@@ -114,8 +114,7 @@ absl::StatusOr<std::optional<double>> TimeRound(std::array<Candidate*, 2> pair, 
 }  // namespace
 
 absl::Status TimeAdaptively(Candidates candidates, const Fixture& fixture, int64_t memory_bytes) {
-  KDYNO_ASSIGN_OR_RETURN(const std::shared_ptr<Bench> bench,
-                         Bench::Create(candidates[0]->tensors()));
+  KDYNO_ASSIGN_OR_RETURN(const std::shared_ptr<Bench> bench, candidates[0]->NewBench());
   const auto stop_if_crowded = [&](Candidate& candidate) {
     int64_t resident = 0;
     for (const Candidate* other : candidates) resident += other->resident_bytes();
@@ -148,7 +147,7 @@ absl::Status TimeAdaptively(Candidates candidates, const Fixture& fixture, int64
 }
 
 absl::Status TimeFixed(Candidates candidates, const Fixture& fixture) {
-  KDYNO_ASSIGN_OR_RETURN(std::shared_ptr<Bench> bench, Bench::Create(candidates[0]->tensors()));
+  KDYNO_ASSIGN_OR_RETURN(std::shared_ptr<Bench> bench, candidates[0]->NewBench());
   Election election(*candidates[0], fixture);
   for (Candidate* candidate : candidates) {
     candidate->Visit([&] {
@@ -156,7 +155,7 @@ absl::Status TimeFixed(Candidates candidates, const Fixture& fixture) {
       int64_t calls = std::max(timing.number(), 1);
       for (int allocation = 0; allocation < std::max(timing.alloc_repeat(), 1); ++allocation) {
         if (allocation > 0) {
-          KDYNO_ASSIGN_OR_RETURN(bench, Bench::Create(candidate->tensors()));
+          KDYNO_ASSIGN_OR_RETURN(bench, candidate->NewBench());
         }
         KDYNO_RETURN_IF_ERROR(candidate->Start(bench));
         KDYNO_RETURN_IF_ERROR(TakeFixedSamples(*candidate, calls));
@@ -169,6 +168,34 @@ absl::Status TimeFixed(Candidates candidates, const Fixture& fixture) {
   }
   election.Announce();
   return absl::OkStatus();
+}
+
+absl::Status TimeExactly(Candidates candidates, const Fixture& fixture) {
+  // Two more than the first, so that each poison has its turn.
+  constexpr size_t kFewestCalls = 2;
+  KDYNO_ASSIGN_OR_RETURN(const std::shared_ptr<Bench> bench, candidates[0]->NewBench());
+  Election election(*candidates[0], fixture);
+  for (Candidate* candidate : candidates) {
+    candidate->Visit([&] {
+      KDYNO_RETURN_IF_ERROR(candidate->Start(bench));
+      while (candidate->samples().size() < std::max(kFewestCalls, fixture.sets.size())) {
+        KDYNO_ASSIGN_OR_RETURN(const double seconds, candidate->Time(1));
+        candidate->AddSample(seconds, 1);
+      }
+      candidate->set_estimate({.seconds = std::ranges::min(candidate->samples())});
+      candidate->Stop();
+      return absl::OkStatus();
+    });
+    election.Collect(*candidate);
+  }
+  election.Announce();
+  return absl::OkStatus();
+}
+
+std::optional<v1::Comparison> CompareExactly(const Candidate& a, const Candidate& b) {
+  if (a.failed() || b.failed()) return std::nullopt;
+  const double speedup = std::ranges::min(a.samples()) / std::ranges::min(b.samples());
+  return CompareRounds(std::vector(kFewestRounds, speedup));
 }
 
 absl::StatusOr<std::optional<v1::Comparison>> TimePaired(Candidate& a, Candidate& b) {

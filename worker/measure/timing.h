@@ -1,4 +1,4 @@
-// The three ways to time candidates that share a fixture. Each leaves an estimate or a failure in
+// The ways to time candidates that share a fixture. Each leaves an estimate or a failure in
 // every candidate, and returns an error only if the device fails.
 #ifndef KDYNO_WORKER_MEASURE_TIMING_H_
 #define KDYNO_WORKER_MEASURE_TIMING_H_
@@ -20,6 +20,12 @@ absl::Status TimeAdaptively(Candidates candidates, const Fixture& fixture, int64
 
 // One after another, as TVM does.
 absl::Status TimeFixed(Candidates candidates, const Fixture& fixture);
+
+// For a device that is exact: one call with each set of inputs, of which the cheapest counts.
+absl::Status TimeExactly(Candidates candidates, const Fixture& fixture);
+
+// After TimeExactly. Returns nothing if either failed.
+std::optional<v1::Comparison> CompareExactly(const Candidate& a, const Candidate& b);
 
 // Alternates the two over many fresh sandboxes. Returns nothing if either fails.
 absl::StatusOr<std::optional<v1::Comparison>> TimePaired(Candidate& a, Candidate& b);

@@ -34,13 +34,14 @@ bool IsAll(std::string_view bytes, char paint) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Arena>> Arena::Create(std::span<const TensorSpec> tensors) {
-  const size_t page = getpagesize();
+absl::StatusOr<std::unique_ptr<Arena>> Arena::Create(std::span<const TensorSpec> tensors,
+                                                     Granularity granularity) {
+  const size_t page = std::max<size_t>(getpagesize(), granularity.page);
   std::vector<Tensor> placed;
   size_t size = 0;
   for (const TensorSpec& tensor : tensors) {
     // Staggered, since tensors at equal offsets in their pages compete for the same cache sets.
-    const size_t front = kLeastRedZone + placed.size() % 8 * 7 * kCacheLine;
+    const size_t front = kLeastRedZone + placed.size() % 8 * 7 * granularity.alignment;
     const size_t region = (front + tensor.bytes() + kLeastRedZone + page - 1) / page * page;
     placed.push_back({{size, region, front, tensor.bytes()},
                       static_cast<char>(RedZonePaint(tensor.writable(), tensor.argument))});

@@ -15,11 +15,18 @@
 
 namespace kdyno {
 
+// What a device needs of the memory that it shares, in bytes.
+struct Granularity {
+  size_t page = 0;  // If it is larger than this machine's.
+  size_t alignment = 64;
+};
+
 // The memory of a call's tensors, which the agent shares with sandboxes. Each tensor has a red zone
 // on both sides. Candidates that are compared use one arena, so none is lucky in its pages.
 class Arena {
  public:
-  static absl::StatusOr<std::unique_ptr<Arena>> Create(std::span<const TensorSpec> tensors);
+  static absl::StatusOr<std::unique_ptr<Arena>> Create(std::span<const TensorSpec> tensors,
+                                                       Granularity granularity);
 
   int fd() const { return memory_.fd(); }
   size_t size() const { return memory_.bytes().size(); }

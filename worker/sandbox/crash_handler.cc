@@ -90,7 +90,9 @@ void OnFatalSignal(int signal, siginfo_t* info, void* state) {
         arguments != nullptr ? arguments->FindGuard(address) : std::nullopt;
     const std::span<const char> guard = context.stack_guard;
     report.is_write = fault.is_write;
-    report.is_stack_overflow = address >= guard.data() && address < guard.data() + guard.size();
+    const bool overflowed = address >= guard.data() && address < guard.data() + guard.size();
+    // The guard is as large as the stack.
+    report.overflowed_stack_bytes = overflowed ? static_cast<int32_t>(guard.size()) : 0;
     report.argument = hit ? hit->argument : -1;
     report.address = hit ? hit->offset : reinterpret_cast<intptr_t>(address);
   }

@@ -11,6 +11,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "core/base/text.h"
 #include "core/runner/result.h"
 #include "worker/sandbox/system_call_filter.h"
 
@@ -63,9 +64,13 @@ std::string_view MeaningOf(int signal) {
 
 RunnerResult DiagnoseBadAccess(const CrashReport& report, std::span<const TensorSpec> tensors) {
   const std::string crash = absl::StrCat("SIGSEGV", Whereabouts(report), ": ");
-  if (report.is_stack_overflow)
-    return FailedResult(v1::STATUS_CRASH, crash + "it overflowed its stack of 1 GiB");
-  const std::string_view access = report.is_write ? "wrote" : "read";
+  if (report.overflowed_stack_bytes > 0) {
+    return FailedResult(v1::STATUS_CRASH, absl::StrCat(crash, "it overflowed its stack of ",
+                                                       FormatBytes(report.overflowed_stack_bytes)));
+  }
+  const std::string_view access = report.is_write > 0    ? "wrote"
+                                  : report.is_write == 0 ? "read"
+                                                         : "read or wrote";
   const auto tensor = std::ranges::find(tensors, report.argument, &TensorSpec::argument);
   if (tensor == tensors.end()) {
     const bool is_null = report.address >= 0 && report.address < 1 << 20;
@@ -76,7 +81,7 @@ RunnerResult DiagnoseBadAccess(const CrashReport& report, std::span<const Tensor
             is_null ? ", through a null pointer or an argument that it was not given" : ""));
   }
   return FailedResult(
-      report.is_write ? v1::STATUS_BAD_WRITE : v1::STATUS_CRASH,
+      report.is_write > 0 ? v1::STATUS_BAD_WRITE : v1::STATUS_CRASH,
       absl::StrCat(crash, "it ", access, " ", DescribeStrayAccess(*tensor, report.address)));
 }
 
@@ -92,15 +97,18 @@ std::string DescribeStrayAccess(const TensorSpec& tensor, int64_t offset) {
                       "; check its bounds, and the shape and dtype that it was given");
 }
 
+RunnerResult ForbiddenCall(std::string_view caller, std::string_view system_call) {
+  return FailedResult(v1::STATUS_FORBIDDEN,
+                      absl::StrCat(caller.empty() ? "it" : Demangle(caller),
+                                   " made the system call ", system_call, kRules));
+}
+
 RunnerResult DiagnoseDeath(int wait_status, const CrashReport& report,
                            std::span<const TensorSpec> tensors) {
   if (report.signal == SIGSYS) {
     const std::string_view caller =
         report.caller.view().empty() ? report.function.view() : report.caller.view();
-    return FailedResult(
-        v1::STATUS_FORBIDDEN,
-        absl::StrCat(caller.empty() ? "it" : Demangle(caller), " made the system call ",
-                     SystemCallName(report.system_call), kRules));
+    return ForbiddenCall(caller, SystemCallName(report.system_call));
   }
   if (report.signal != 0 && report.has_address) return DiagnoseBadAccess(report, tensors);
   if (report.signal == 0 && WIFEXITED(wait_status)) {

@@ -25,6 +25,7 @@ struct [[gnu::packed]] PathBeneath {
   int32_t fd;
 };
 
+constexpr uint64_t kExecute = 1 << 0;
 constexpr uint64_t kWriteFile = 1 << 1;
 constexpr uint64_t kReadFile = 1 << 2;
 constexpr uint64_t kReadFolder = 1 << 3;
@@ -65,6 +66,12 @@ FileAccess::FileAccess(SandboxProfile profile, std::span<const std::string> read
   AddRule("/dev/null", kRightsOfFiles, rules_);
   for (const std::string& path : readable_paths) AddRule(path, kRead, rules_);
   if (profile == SandboxProfile::kCuda) AddCudaRules();
+  if (profile == SandboxProfile::kHexagon && !readable_paths.empty()) {
+    // A simulator that is not static also needs the dynamic linker.
+    for (const char* path : {readable_paths[0].c_str(), "/lib64/ld-linux-x86-64.so.2"}) {
+      AddRule(path, kReadFile | kExecute, rules_);
+    }
+  }
 }
 
 // The driver manages without a file that is missing, but fails on one that it may not open.
@@ -89,7 +96,8 @@ void FileAccess::AddRule(const std::string& path, uint64_t rights, std::vector<R
   UniqueFd fd(open(path.c_str(), O_PATH | O_CLOEXEC));
   struct stat status;
   if (!fd.valid() || fstat(fd.get(), &status) != 0) return;
-  rules.push_back({std::move(fd), S_ISDIR(status.st_mode) ? rights : rights & kRightsOfFiles});
+  rules.push_back(
+      {std::move(fd), S_ISDIR(status.st_mode) ? rights : rights & (kRightsOfFiles | kExecute)});
 }
 
 absl::Status FileAccess::Enforce(std::span<const std::string> files) const {

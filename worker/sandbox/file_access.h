@@ -15,7 +15,7 @@ namespace kdyno {
 class FileAccess {
  public:
   // System libraries, what describes the CPUs, what the profile's device needs, and
-  // `readable_paths`.
+  // `readable_paths`. For Hexagon, the first of those is the simulator, which may be executed.
   FileAccess(SandboxProfile profile, std::span<const std::string> readable_paths);
 
   bool available() const { return abi_ > 0; }

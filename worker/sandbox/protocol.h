@@ -30,6 +30,9 @@ inline constexpr char kDeviceCodeLink[] = "./.device_code";
 // The zygote's end of its socket to the agent.
 inline constexpr int kZygoteSocket = 3;
 
+// The only descriptor that a Hexagon sandbox may execute.
+inline constexpr int kSimulatorDescriptor = 16;
+
 // Text cut to a size. Reading it is safe whatever the bytes are.
 template <size_t kSize>
 class FixedText {
@@ -42,10 +45,11 @@ class FixedText {
 };
 
 // What a zygote's sandboxes are for, which decides what they may use.
-enum class SandboxProfile : uint8_t { kCpu, kCuda };
+enum class SandboxProfile : uint8_t { kCpu, kCuda, kHexagon };
 
 // The zygote's first argument.
 constexpr std::string_view NameOf(SandboxProfile profile) {
+  if (profile == SandboxProfile::kHexagon) return "hexagon";
   return profile == SandboxProfile::kCuda ? "cuda" : "cpu";
 }
 
@@ -98,10 +102,10 @@ struct CrashReport {
   int32_t system_call;  // With SIGSYS.
   // The rest of these are set for a bad memory access.
   int32_t has_address;
-  int32_t is_write;
-  int32_t is_stack_overflow;
-  int32_t argument;  // Whose guard pages were hit, or -1.
-  int64_t address;   // Relative to that argument's first element, if there is one.
+  int32_t is_write;                // Or -1, if that is not known.
+  int32_t overflowed_stack_bytes;  // The size of the stack, if it ran past that.
+  int32_t argument;                // Whose guard pages were hit, or -1.
+  int64_t address;                 // Relative to that argument's first element, if there is one.
   FixedText<512> function;
   FixedText<512> caller;  // The innermost of the kernel's own functions, if `function` is not one.
 };

@@ -164,7 +164,9 @@ absl::StatusOr<SandboxReply> Sandbox::ReadReply(const Terms& terms) {
     KDYNO_ASSIGN_OR_RETURN(const int wait_status, Reap(*terms.output));
     if (terms.is_shared && WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL)
       return absl::UnavailableError("a sandbox was killed, perhaps since memory ran out");
-    return CandidateFailure(DiagnoseDeath(wait_status, block().crash, terms.tensors));
+    return CandidateFailure(terms.diagnose
+                                ? terms.diagnose(wait_status)
+                                : DiagnoseDeath(wait_status, block().crash, terms.tensors));
   }
   const std::string_view error =
       reply.outcome == SandboxReply::Outcome::kDone ? "" : block().error.view();

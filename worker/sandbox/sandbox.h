@@ -51,6 +51,8 @@ class Sandbox {
     // Polled during a wait. True ends it as STATUS_CANCELLED.
     std::function<bool()> cancelled;
     std::string* output;  // Gets the start of what the kernel prints.
+    // Takes the wait status of a process that died. By default, its CrashReport tells why.
+    std::function<RunnerResult(int)> diagnose;
   };
 
   // It has no process until Fork. The host's zygote must outlive it.
@@ -82,6 +84,9 @@ class Sandbox {
   absl::StatusOr<SandboxReply> AwaitReply(std::string_view activity, const Terms& terms,
                                           int64_t calls = 1);
 
+  // A wait does this now and then. It is for a process whose replies do not tell what it uses.
+  absl::Status CheckUsage(const Terms& terms);
+
   // Stops all its threads until the next request, so that none disturbs another candidate.
   void Pause();
 
@@ -98,7 +103,6 @@ class Sandbox {
 
   void Resume();
   absl::StatusOr<SandboxReply> ReadReply(const Terms& terms);
-  absl::Status CheckUsage(const Terms& terms);
   absl::Status CheckMemory(int64_t peak_resident_bytes, const Terms& terms);
   void DrainOutput(std::string& output);
   absl::StatusOr<int> Reap(std::string& output);

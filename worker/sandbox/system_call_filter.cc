@@ -127,9 +127,15 @@ absl::StatusOr<SystemCallFilter> SystemCallFilter::Compile(SandboxProfile profil
   for (const int command : {F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL}) {
     rules.Add(SCMP_ACT_ALLOW, "fcntl", {Equals(1, command)});
   }
-  // The handler that names a forbidden call stays.
-  rules.Add(SCMP_ACT_ALLOW, "rt_sigaction", {{0, SCMP_CMP_NE, SIGSYS, 0}});
-  rules.Add(SCMP_ACT_ERRNO(0), "rt_sigaction", {{0, SCMP_CMP_EQ, SIGSYS, 0}});
+  if (profile == SandboxProfile::kHexagon) {
+    rules.Add(SCMP_ACT_ALLOW, "execveat", {Equals(0, kSimulatorDescriptor)});
+    // The simulator passes SIGSYS on to the harness, which names the forbidden call.
+    rules.Add(SCMP_ACT_ALLOW, "rt_sigaction");
+  } else {
+    // The handler that names a forbidden call stays.
+    rules.Add(SCMP_ACT_ALLOW, "rt_sigaction", {{0, SCMP_CMP_NE, SIGSYS, 0}});
+    rules.Add(SCMP_ACT_ERRNO(0), "rt_sigaction", {{0, SCMP_CMP_EQ, SIGSYS, 0}});
+  }
 
   SystemCallFilter filter;
   KDYNO_ASSIGN_OR_RETURN(filter.program_, rules.Finish());
@@ -164,9 +170,11 @@ void SetOwnAffinity(const cpu_set_t& cpus) {
   syscall(SYS_sched_setaffinity, 0, kOwnMaskSize, &cpus);
 }
 
-std::string SystemCallName(int number) {
-  const std::unique_ptr<char, void (*)(void*)> name(
-      seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number), std::free);
+std::string SystemCallName(int number, SandboxProfile profile) {
+  // Hexagon has Linux's generic numbers, which libseccomp knows as AArch64's.
+  const uint32_t table = profile == SandboxProfile::kHexagon ? SCMP_ARCH_AARCH64 : SCMP_ARCH_NATIVE;
+  const std::unique_ptr<char, void (*)(void*)> name(seccomp_syscall_resolve_num_arch(table, number),
+                                                    std::free);
   return name ? name.get() : absl::StrCat("number ", number);
 }
 

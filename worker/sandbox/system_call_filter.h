@@ -14,7 +14,7 @@
 
 namespace kdyno {
 
-// Allows memory, threads, time and files. For a CPU, anything else raises SIGSYS.
+// Allows memory, threads, time and files. For a CPU or its simulator, anything else raises SIGSYS.
 //
 // NVIDIA does not document its driver's calls, and they vary by release. So for CUDA only what
 // reaches the network or another process raises SIGSYS, and the rest fails with ENOSYS.
@@ -36,7 +36,7 @@ class SystemCallFilter {
 void SetOwnAffinity(const cpu_set_t& cpus);
 
 // "socket"
-std::string SystemCallName(int number);
+std::string SystemCallName(int number, SandboxProfile profile = SandboxProfile::kCpu);
 
 }  // namespace kdyno
 

@@ -1,4 +1,4 @@
-// kdyno-zygote cpu|cuda [READABLE_PATH...]: forks and reaps a worker's sandboxes.
+// kdyno-zygote cpu|cuda|hexagon [READABLE_PATH...]: forks and reaps a worker's sandboxes.
 //
 // It is a program of its own, with one thread and almost no environment, so that a sandbox inherits
 // neither the agent's credentials nor any expected output.
@@ -8,10 +8,13 @@
 #include <algorithm>
 #include <cstdio>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "worker/cpu/cpu_sandbox.h"
 #include "worker/cuda/sandbox/cuda_sandbox.h"
+#include "worker/hexagon/hexagon_sandbox.h"
 #include "worker/sandbox/channel.h"
 #include "worker/sandbox/confinement.h"
 #include "worker/sandbox/nursery.h"
@@ -19,6 +22,13 @@
 
 namespace kdyno {
 namespace {
+
+std::pair<SandboxProfile, SandboxMain> KindNamed(std::string_view name) {
+  using enum SandboxProfile;
+  if (name == NameOf(kCuda)) return {kCuda, RunCudaSandbox};
+  if (name == NameOf(kHexagon)) return {kHexagon, RunHexagonSandbox};
+  return {kCpu, RunCpuSandbox};
+}
 
 // Ends when the agent does.
 void Serve(const Confinement& confinement, SandboxMain main) {
@@ -50,11 +60,9 @@ void Serve(const Confinement& confinement, SandboxMain main) {
 }  // namespace kdyno
 
 int main(int argc, char** argv) {
-  using kdyno::SandboxProfile;
-  const bool is_cuda = argc > 1 && argv[1] == NameOf(SandboxProfile::kCuda);
-  const auto confinement =
-      kdyno::Confinement::Prepare(is_cuda ? SandboxProfile::kCuda : SandboxProfile::kCpu,
-                                  std::vector<std::string>(argv + std::min(argc, 2), argv + argc));
+  const auto [profile, run] = kdyno::KindNamed(argc > 1 ? argv[1] : "");
+  const auto confinement = kdyno::Confinement::Prepare(
+      profile, std::vector<std::string>(argv + std::min(argc, 2), argv + argc));
   if (!confinement.ok()) {
     std::fprintf(stderr, "kdyno-zygote: %s\n", confinement.status().ToString().c_str());
     return 1;
@@ -65,5 +73,5 @@ int main(int argc, char** argv) {
   }
   // Otherwise each sandbox would tidy the freed blocks of the filter's compiler anew.
   malloc_trim(0);
-  kdyno::Serve(*confinement, is_cuda ? kdyno::RunCudaSandbox : kdyno::RunCpuSandbox);
+  kdyno::Serve(*confinement, run);
 }

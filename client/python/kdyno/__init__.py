@@ -13,7 +13,7 @@ from kdyno._inputs import In, InOut, Input, Op, Out, Scalar, Source
 from kdyno._kernel import Kernel
 from kdyno._mutator import PyMutator, TuneContext
 from kdyno._records import Record
-from kdyno._results import Build, Comparison, GpuUsage, Method, Mismatch, Result, Worker
+from kdyno._results import Build, Comparison, GpuUsage, Method, Mismatch, Result, Simulation, Worker
 from kdyno._runner import Candidate, Failure, PyRunner
 from kdyno._schedule import Schedule
 from kdyno._trace import Decision, Sampled, Step, Trace
@@ -47,6 +47,7 @@ __all__ = [
     "Sampled",
     "Scalar",
     "Schedule",
+    "Simulation",
     "Source",
     "Step",
     "Task",

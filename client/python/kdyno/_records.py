@@ -9,7 +9,7 @@ from typing import Any
 
 from kdyno._inputs import File, Op
 from kdyno._kernel import Kernel
-from kdyno._results import status_name
+from kdyno._results import Simulation, read_simulation, status_name
 from kdyno._schedule import Schedule
 from kdyno._trace import Trace, read_trace
 from kdyno.v1 import input_pb2, result_pb2, tuning_pb2
@@ -31,6 +31,7 @@ class Record:
     cold: bool
     final_rounds: int  # If positive, this is no new trial but a finalist, measured again so often.
     create_time: datetime = field(repr=False)
+    simulation: Simulation | None = None  # As in Result.
 
     @property
     def ok(self) -> bool:
@@ -79,4 +80,5 @@ def read_record(record: tuning_pb2.Record) -> Record:
         cold=record.cold,
         final_rounds=record.final_rounds,
         create_time=record.create_time.ToDatetime(timezone.utc),
+        simulation=read_simulation(record),
     )

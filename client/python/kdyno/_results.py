@@ -13,7 +13,7 @@ _T = TypeVar("_T")
 class Method:
     """How the samples were taken."""
 
-    timing: str  # "adaptive", "fixed" or "paired".
+    timing: str  # "adaptive", "fixed", "paired", or on a simulator "counted".
     calls_per_sample: int
     cpus: tuple[int, ...]
     cold: bool
@@ -56,6 +56,16 @@ class GpuUsage:
 
 
 @dataclass(frozen=True)
+class Simulation:
+    """What one call executed on the Hexagon simulator. All are 0 unless the kernel is ok."""
+
+    packets: int  # The cost. It leaves out stalls and caches.
+    instructions: int
+    hvx_instructions: int
+    nominal_clock_hz: float  # time_s is packets over this.
+
+
+@dataclass(frozen=True)
 class Result:
     """The one outcome of a candidate."""
 
@@ -79,10 +89,20 @@ class Result:
     device_model: str
     device_seconds: float
     attempts: int
+    simulation: Simulation | None = None  # If set, time_s is nominal and compares with no device's.
 
     @property
     def ok(self) -> bool:
         return self.status == "ok"
+
+    @property
+    def simulated(self) -> bool:
+        return self.simulation is not None
+
+    @property
+    def packets(self) -> int | None:
+        """None unless ok, and simulated."""
+        return self.simulation.packets if self.simulation and self.ok else None
 
 
 @dataclass(frozen=True)
@@ -130,9 +150,14 @@ def read_result(future: runner_pb2.RunnerFuture) -> Result:
         mismatch=_part(Mismatch, result, "mismatch"),
         method=_part(Method, result, "method"),
         gpu=_part(GpuUsage, result, "gpu"),
+        simulation=read_simulation(result),
         build=_part(Build, result, "build") if result.build.compiler else None,
         target=json.loads(result.target) if result.target else None,
     )
+
+
+def read_simulation(result_or_record: Any) -> Simulation | None:
+    return _part(Simulation, result_or_record, "simulation")
 
 
 def read_comparison(a: Result, b: Result, comparison: result_pb2.Comparison | None) -> Comparison:

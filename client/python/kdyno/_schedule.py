@@ -193,7 +193,7 @@ class Schedule:
         return str(json.loads(printed)["text"])
 
     def export(self, folder: File, *, target: object = None, entry: str = "kernel") -> list[Path]:
-        """Writes a header with an object and a library, or with PTX, and returns their paths."""
+        """Writes a header and the target's code, as `kdyno emit` does, and returns their paths."""
         flags = f"--export={os.fspath(folder)}", f"--entry={entry}", "--json"
         printed = self._emit(trace_file(self.trace), *flags, target=target)
         return [Path(file) for file in json.loads(printed)["files"]]

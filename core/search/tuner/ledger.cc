@@ -92,6 +92,7 @@ v1::Record Ledger::RecordOf(const Trial& trial) const {
     record.set_time_s(trial.result.time_s());
     record.set_gflops(operations_ / trial.result.time_s() / 1e9);
   }
+  if (trial.result.has_simulation()) *record.mutable_simulation() = trial.result.simulation();
   record.set_checked(trial.result.checked());
   record.set_cold(input_.timing().cold());
   *record.mutable_create_time() = Now();

@@ -81,11 +81,7 @@ absl::StatusOr<std::unique_ptr<Kernel>> LoadKernel(const KernelFiles& files,
 
   const std::string name = entry.empty() ? "kernel" : entry;
   KDYNO_ASSIGN_OR_RETURN(void* function, symbols.FindFunction(name));
-  if (function == nullptr) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("it exports no function '", name,
-                     "': choose one with --entry. Its functions: ", symbols.ListFunctions()));
-  }
+  if (function == nullptr) return symbols.MissingEntry(name);
   KDYNO_ASSIGN_OR_RETURN(void* prepare, symbols.FindFunction(name + "_prepare"));
   if (prepare != nullptr) reinterpret_cast<void (*)()>(prepare)();
   return BindCKernel(function, arguments);

@@ -68,6 +68,12 @@ absl::StatusOr<void*> Symbols::FindFunction(std::string_view name) const {
   return absl::InvalidArgumentError(message);
 }
 
+absl::Status Symbols::MissingEntry(std::string_view name) const {
+  return absl::InvalidArgumentError(
+      absl::StrCat("it exports no function '", name,
+                   "': choose one with --entry. Its functions: ", ListFunctions()));
+}
+
 std::string Symbols::ListFunctions() const {
   constexpr size_t kMostListed = 20;
   std::set<std::string> names;

@@ -32,6 +32,9 @@ class Symbols {
   // By its C or C++ name, or null. Fails if several overloads have that name.
   absl::StatusOr<void*> FindFunction(std::string_view name) const;
 
+  // The error for an entry that is not there.
+  absl::Status MissingEntry(std::string_view name) const;
+
   // "kernel, pack", or "none".
   std::string ListFunctions() const;
 
