@@ -36,6 +36,7 @@ absl::Status CheckEntry(std::string_view entry) {
 }
 
 std::unique_ptr<codegen::Backend> BackendFor(const Machine& machine) {
+  if (machine.hvx) return codegen::MakeHexagonBackend(machine);
   return machine.processor.architecture == "x86_64" ? codegen::MakeX86Backend(machine)
                                                     : codegen::MakeAarch64Backend(machine);
 }

@@ -20,7 +20,7 @@ struct CompileOptions {
 };
 
 // Position-independent code for `void entry(inputs..., outputs...)`, which takes pointers aligned
-// to 64 bytes. A target that names no processor means this machine's.
+// to 64 bytes, or to 128 on Hexagon. A target that names no processor means this machine's.
 //
 // The code needs only the C library's memory functions and abort. With more than one of the
 // target's num-cores, a parallel loop also calls this, which runs `task` on ranges that cover

@@ -18,7 +18,8 @@ Value* ShiftCount(Builder& ir, Value* count) {
   return ir.CreateAnd(count, count->getType()->getScalarSizeInBits() - 1);
 }
 
-Value* EmitBinary(Builder& ir, Primitive primitive, Dtype dtype, Value* a, Value* b) {
+Value* EmitBinary(Builder& ir, const Backend& backend, Primitive primitive, Dtype dtype, Value* a,
+                  Value* b) {
   const bool real = IsFloat(dtype);
   const bool is_signed = InfoOf(dtype).kind == DtypeKind::kSigned;
   switch (primitive) {
@@ -27,7 +28,7 @@ Value* EmitBinary(Builder& ir, Primitive primitive, Dtype dtype, Value* a, Value
     case Primitive::kSub:
       return real ? ir.CreateFSubFMF(a, b, MayFuse()) : ir.CreateSub(a, b);
     case Primitive::kMul:
-      return real ? ir.CreateFMulFMF(a, b, MayFuse()) : ir.CreateMul(a, b);
+      return real ? ir.CreateFMulFMF(a, b, MayFuse()) : backend.Multiply(ir, a, b);
     case Primitive::kDiv:
       return ir.CreateFDiv(a, b);
     case Primitive::kLess:
@@ -94,7 +95,7 @@ Value* Expressions::EmitNode(Dtype dtype, const Expr::Apply& apply) {
     case Primitive::kSqrt:
       return ir_.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, first);
     case Primitive::kSelect:
-      return ir_.CreateSelect(first, operands[1], operands[2]);
+      return backend_.Select(ir_, first, operands[1], operands[2]);
     case Primitive::kCast:
       return Convert(ir_, backend_, first, from, dtype);
     case Primitive::kBitcast: {
@@ -102,7 +103,7 @@ Value* Expressions::EmitNode(Dtype dtype, const Expr::Apply& apply) {
       return FromStored(ir_, dtype, ir_.CreateBitCast(ToStored(ir_, from, first), type));
     }
     default:
-      return EmitBinary(ir_, apply.primitive, from, first, operands[1]);
+      return EmitBinary(ir_, backend_, apply.primitive, from, first, operands[1]);
   }
 }
 

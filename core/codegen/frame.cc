@@ -10,19 +10,24 @@ namespace {
 constexpr int64_t kStackBytes = 32 << 10;
 constexpr int64_t kStackBytesWithTiles = 48 << 10;
 constexpr int64_t kTileBytes = 2 << 10;
-constexpr int64_t kMallocAlignment = 16;
+// The least that any C library gives.
+constexpr int64_t kMallocAlignment = 8;
+
+Value* SizeOf(Builder& ir, int64_t bytes) { return llvm::ConstantInt::get(AddressType(ir), bytes); }
 
 }  // namespace
 
-Frame::Frame(Builder& ir, llvm::Function& function)
-    : ir_(ir), prologue_(llvm::BasicBlock::Create(ir.getContext(), "entry", &function)) {
+Frame::Frame(Builder& ir, llvm::Function& function, int alignment)
+    : ir_(ir),
+      alignment_(alignment),
+      prologue_(llvm::BasicBlock::Create(ir.getContext(), "entry", &function)) {
   auto* body = llvm::BasicBlock::Create(ir.getContext(), "body", &function);
   prologue_.SetInsertPoint(prologue_.CreateBr(body));
   ir_.SetInsertPoint(body);
 }
 
 Value* Frame::Allocate(const Buffer& buffer) {
-  const int64_t bytes = llvm::alignTo(buffer.bytes(), kBufferAlignment);
+  const int64_t bytes = llvm::alignTo(buffer.bytes(), alignment_);
   if (stack_bytes_ + bytes <= (bytes <= kTileBytes ? kStackBytesWithTiles : kStackBytes)) {
     const int64_t elements = bytes / InfoOf(buffer.dtype).size;
     return Allocate(llvm::ArrayType::get(StoredTypeOf(ir_, buffer.dtype), elements), buffer.name);
@@ -30,26 +35,26 @@ Value* Frame::Allocate(const Buffer& buffer) {
   if (heap_ == nullptr) {
     // glibc's aligned_alloc leaves splinters that keep it from reusing a block, so that each call
     // of the kernel would fault in fresh pages.
-    heap_ = CallExternal(prologue_, "malloc", ir_.getPtrTy(), {ir_.getInt64(0)});
+    heap_ = CallExternal(prologue_, "malloc", ir_.getPtrTy(), {SizeOf(ir_, 0)});
     heap_->addRetAttr(llvm::Attribute::NoAlias);
-    Value* address = prologue_.CreatePtrToInt(heap_, ir_.getInt64Ty());
+    Value* address = prologue_.CreatePtrToInt(heap_, AddressType(ir_));
     aligned_heap_ = prologue_.CreatePtrAdd(
-        heap_, prologue_.CreateAnd(prologue_.CreateNeg(address), kBufferAlignment - 1));
+        heap_, prologue_.CreateAnd(prologue_.CreateNeg(address), alignment_ - 1));
   }
   // Two buffers with one name are never alive together.
   Region& region = regions_[buffer.name];
   if (region.bytes < bytes) {
     region = {prologue_.CreatePtrAdd(aligned_heap_, ir_.getInt64(heap_bytes_), buffer.name), bytes};
     heap_bytes_ += bytes;
-    heap_->setArgOperand(0, ir_.getInt64(heap_bytes_ + kBufferAlignment - kMallocAlignment));
+    heap_->setArgOperand(0, SizeOf(ir_, heap_bytes_ + alignment_ - kMallocAlignment));
   }
   return region.start;
 }
 
 Value* Frame::Allocate(llvm::Type* type, std::string_view name) {
   llvm::AllocaInst* memory = prologue_.CreateAlloca(type, nullptr, name);
-  memory->setAlignment(llvm::Align(kBufferAlignment));
-  stack_bytes_ += llvm::alignTo(memory->getDataLayout().getTypeAllocSize(type), kBufferAlignment);
+  memory->setAlignment(llvm::Align(alignment_));
+  stack_bytes_ += llvm::alignTo(memory->getDataLayout().getTypeAllocSize(type), alignment_);
   return memory;
 }
 

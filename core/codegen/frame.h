@@ -15,7 +15,7 @@ namespace kdyno::codegen {
 class Frame {
  public:
   // Starts the body of an empty function, and leaves `ir` there.
-  Frame(Builder& ir, llvm::Function& function);
+  Frame(Builder& ir, llvm::Function& function, int alignment);
 
   // Buffers with different names never share memory.
   Value* Allocate(const Buffer& buffer);
@@ -33,6 +33,7 @@ class Frame {
   };
 
   Builder& ir_;
+  const int alignment_;
   Builder prologue_;
   int64_t stack_bytes_ = 0;
   llvm::CallInst* heap_ = nullptr;

@@ -7,6 +7,7 @@
 
 #include "core/codegen/expressions.h"
 #include "core/codegen/gpu_instructions.h"
+#include "core/codegen/index_bits.h"
 #include "core/schedule/gpu/blocks.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 
@@ -16,45 +17,6 @@ namespace {
 constexpr unsigned kGlobalSpace = 1;
 constexpr unsigned kSharedSpace = 3;
 constexpr int64_t kMostRegisterBytes = 1024;
-
-// Whether every part of it fits in 32 bits, in whatever order it is summed.
-bool IsNarrow(const Index& index) {
-  double magnitude = std::abs(index.constant());
-  for (const auto& [atom, factor] : index.terms()) {
-    if (!IsNarrow(atom->left) || !IsNarrow(atom->right)) return false;
-    magnitude += 1.0 * std::abs(factor) * std::max(std::abs(atom->min), std::abs(atom->max));
-  }
-  return magnitude < 0x1p30;
-}
-
-// A GPU takes two instructions and two registers for a wider integer.
-int IndexBits(const GpuProgram& program, const GpuLaunch& launch) {
-  std::map<std::string, const Buffer*> buffers;
-  for (const auto* group : {&program.inputs, &program.outputs, &program.temporaries}) {
-    for (const Buffer& buffer : *group) buffers[buffer.name] = &buffer;
-  }
-  bool narrow = true;
-  const auto note = [&](const Index& index) {
-    narrow &= IsNarrow(index);
-    return index;
-  };
-  Walk(launch.body, [&](const Statement& statement) {
-    if (const auto* loop = std::get_if<For>(&statement)) note(loop->end);
-    if (const auto* branch = std::get_if<If>(&statement)) {
-      std::ranges::for_each(branch->conditions, note);
-    }
-    if (const auto* store = std::get_if<Store>(&statement))
-      RewriteIndices(store->value, note, note);
-    if (const auto* allocate = std::get_if<Allocate>(&statement)) {
-      buffers[allocate->buffer.name] = &allocate->buffer;
-    }
-    if (!BlocksOf(statement).empty()) return;
-    gpu::WalkElements(statement, [&](const Expr::Read& element, gpu::Touch) {
-      note(buffers.at(element.tensor)->Offset(element.subscripts));
-    });
-  });
-  return narrow ? 32 : 64;
-}
 
 // Emits what each thread runs.
 class GpuStatements {
@@ -163,7 +125,7 @@ class GpuStatements {
     llvm::Type* type = llvm::ArrayType::get(StoredTypeOf(ir_, buffer.dtype),
                                             buffer.bytes() / InfoOf(buffer.dtype).size);
     llvm::AllocaInst* memory = prologue.CreateAlloca(type, nullptr, buffer.name);
-    memory->setAlignment(llvm::Align(kBufferAlignment));
+    memory->setAlignment(llvm::Align(backend_.machine().alignment));
     // Otherwise an element that is stored under a condition stays alive all around an outer loop.
     if (buffer.bytes() <= kMostRegisterBytes) ir_.CreateStore(llvm::UndefValue::get(type), memory);
     return memory;
@@ -192,7 +154,9 @@ void EmitLaunch(const GpuProgram& program, const GpuLaunch& launch, const Backen
   kernel->addFnAttr("nvvm.reqntid", std::to_string(launch.threads));
   if (launch.resident_blocks > 1)
     kernel->addFnAttr("nvvm.minctasm", std::to_string(launch.resident_blocks));
-  GpuStatements(launch, backend, *kernel, IndexBits(program, launch)).EmitKernel(program);
+  const int bits =
+      IndexBits({&program.inputs, &program.outputs, &program.temporaries}, launch.body);
+  GpuStatements(launch, backend, *kernel, bits).EmitKernel(program);
 }
 
 }  // namespace kdyno::codegen

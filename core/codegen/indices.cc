@@ -30,7 +30,7 @@ Value* Indices::Test(const Conditions& conditions, const Lanes& lanes) {
 }
 
 Value* Indices::Address(llvm::Type* element, Value* base, const Index& offset) {
-  if (type_->getBitWidth() == 64) {
+  if (type_->getBitWidth() >= AddressType(ir_)->getBitWidth()) {
     for (Value* term : Terms(offset)) base = ir_.CreateGEP(element, base, term);
   } else if (!offset.AsConstant()) {
     // Narrow terms are cheaper to add before they are widened.

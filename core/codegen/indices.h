@@ -44,6 +44,7 @@ class Indices {
 
   // As wide as the counters.
   Value* Emit(const Index& index, const Lanes& lanes = {});
+  Value* Integer(int64_t value) const { return llvm::ConstantInt::getSigned(type_, value); }
 
   Value* Test(const Conditions& conditions, const Lanes& lanes = {});
 
@@ -54,8 +55,6 @@ class Indices {
   // Positions in `counters_`: of a variable, and of the innermost one in an atom.
   int DepthOf(const Var& var) const;
   int DepthOf(const Index::Atom& atom) const;
-
-  Value* Integer(int64_t value) const { return llvm::ConstantInt::getSigned(type_, value); }
 
   // The value of each term, outermost first.
   llvm::SmallVector<Value*> Terms(const Index& index);

@@ -56,6 +56,22 @@ Value* Resize(Builder& ir, Value* vector, int lanes) {
   return ir.CreateShuffleVector(vector, sources);
 }
 
+llvm::IntegerType* AddressType(Builder& ir) {
+  return ir.getIntPtrTy(ir.GetInsertBlock()->getDataLayout());
+}
+
+std::optional<Interleaving> Interleaving::Of(const Index& offset, const Var& lane) {
+  for (const int ways : {2, 4}) {
+    if (lane.extent % ways != 0 || lane.extent == ways) continue;
+    const Var place = {lane.name + ".place", lane.extent / ways};
+    const Var way = {lane.name + ".way", ways};
+    const Index split = Substitute(offset, {{lane.name, Index(place) * ways + way}});
+    const std::optional<int64_t> distance = split.StrideOf(way.name);
+    if (distance && split.StrideOf(place.name) == 1) return Interleaving{ways, *distance};
+  }
+  return std::nullopt;
+}
+
 void EmitIf(Builder& ir, Value* condition, absl::FunctionRef<void()> then,
             absl::FunctionRef<void()> otherwise) {
   if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(condition)) {

@@ -5,19 +5,19 @@
 #ifndef KDYNO_CORE_CODEGEN_IR_H_
 #define KDYNO_CORE_CODEGEN_IR_H_
 
+#include <optional>
 #include <span>
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "core/base/dtype.h"
+#include "core/op/index.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace kdyno::codegen {
 
 using Builder = llvm::IRBuilder<>;
 using llvm::Value;
-
-inline constexpr int kBufferAlignment = 64;
 
 llvm::Type* TypeOf(Builder& ir, Dtype dtype);
 
@@ -43,6 +43,19 @@ void MatchLanes(Builder& ir, std::span<Value*> values);
 // Drops a vector's last lanes, or adds lanes that hold nothing.
 Value* Resize(Builder& ir, Value* vector, int lanes);
 
+// An integer as wide as an address.
+llvm::IntegerType* AddressType(Builder& ir);
+
+// Neighbouring lanes that take turns among several runs of neighbouring elements, as those do that
+// pack the operand of a dot product.
+struct Interleaving {
+  // Empty unless an element's `offset` moves so with `lane`.
+  static std::optional<Interleaving> Of(const Index& offset, const Var& lane);
+
+  int ways;
+  int64_t distance;  // From each run to the next.
+};
+
 // Of a constant condition, these emit only the side that runs.
 void EmitIf(
     Builder& ir, Value* condition, absl::FunctionRef<void()> then,
@@ -50,7 +63,7 @@ void EmitIf(
 Value* EmitChoice(Builder& ir, Value* condition, absl::FunctionRef<Value*()> then,
                   absl::FunctionRef<Value*()> otherwise);
 
-// `begin` must be less than `end`.
+// `begin` must be less than `end`. The counter has their type.
 void EmitLoop(Builder& ir, std::string_view name, Value* begin, Value* end,
               absl::FunctionRef<void(Value* counter)> body);
 

@@ -4,10 +4,12 @@
 #include <limits>
 #include <string_view>
 
+#include "absl/algorithm/container.h"
 #include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/status_macros.h"
 #include "core/target/gpu_generation.h"
+#include "core/target/hexagon.h"
 #include "core/target/host.h"
 
 namespace kdyno {
@@ -111,13 +113,38 @@ absl::StatusOr<Machine> GpuMachine(const Target& target) {
           .shared_bytes_per_multiprocessor = generation.shared_kibibytes << 10}};
 }
 
+absl::StatusOr<Machine> HexagonMachine(const Target& target) {
+  Machine machine = {.triple = kHexagonTriple,
+                     .processor = {"hexagon", *target.GetString("mcpu"), target.GetList("mattr")},
+                     .vector_bytes = kHvxVectorBytes,
+                     .vector_registers = 32,
+                     .fma = true,
+                     .hvx = true,
+                     .alignment = kHvxVectorBytes,
+                     .threads = 1,
+                     .caches = {16 << 10, 512 << 10, 512 << 10}};
+  const auto has = [&](const char* name) {
+    return absl::c_contains(machine.processor.attributes, name);
+  };
+  if (has("+hvx-length128b") && !has("-hvx")) return machine;
+  return absl::InvalidArgumentError(
+      "generated code needs HVX with 128-byte vectors, which the target's mcpu or mattr rules out");
+}
+
 }  // namespace
 
+int Machine::LanesOf(Dtype dtype) const {
+  const int size = InfoOf(dtype).size;
+  return hvx && (IsFloat(dtype) || size > 4) ? 1 : vector_bytes / size;
+}
+
 absl::StatusOr<Machine> Machine::Of(const Target& target) {
+  if (IsHexagon(target)) return HexagonMachine(WithHexagonDefaults(target));
   if (target.kind().name == "cuda") return GpuMachine(target);
   if (target.kind().name != "llvm") {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "code is generated for targets of kind llvm or cuda, not of kind ", target.kind().name));
+    return absl::InvalidArgumentError(
+        absl::StrCat("code is generated for targets of kind llvm, cuda or hexagon, not of kind ",
+                     target.kind().name));
   }
   Machine machine = {.processor = ProcessorOf(target)};
   machine.triple =

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/base/dtype.h"
 #include "core/schedule/gpu/gpu.h"
 #include "core/target/processor.h"
 #include "core/target/target.h"
@@ -22,11 +23,17 @@ struct Caches {
 
 struct Machine {
   // A target that names no processor means this machine's, or for another architecture its
-  // baseline. InvalidArgument unless it is an llvm target for x86-64 or AArch64, or a cuda
-  // target for sm_75 or later, which is also its default.
+  // baseline. InvalidArgument unless it is an llvm target for x86-64 or AArch64, a hexagon target
+  // with 128-byte HVX, or a cuda target for sm_75 or later, which is also its default.
   static absl::StatusOr<Machine> Of(const Target& target);
 
   bool Has(const std::string& feature) const { return features.contains(feature); }
+
+  // Whether its fastest dot product of bytes takes one side unsigned.
+  bool DotsUnsignedBytes() const { return vnni || hvx; }
+
+  // In a vector. HVX has only integers of up to 32 bits, so it takes the others one by one.
+  int LanesOf(Dtype dtype) const;
 
   std::string triple;
   Processor processor;  // Its architecture is never empty.
@@ -35,7 +42,9 @@ struct Machine {
   int vector_bytes;  // The target's vector-width, in bits, can lower it.
   int vector_registers;
   bool fma;
-  bool vnni;  // Whether the tensor intrinsics named _vnni are there.
+  bool vnni;           // Whether the tensor intrinsics named _vnni are there.
+  bool hvx;            // Whether it is Hexagon, and so has those named _hvx.
+  int alignment = 64;  // Of every buffer, in bytes.
   int threads;
   Caches caches;
 

@@ -158,6 +158,7 @@ Value* Memory::LoadLanes(const Place& place, const Index& offset, const Lanes& l
     Value* mask = Reverse(ir_, lanes.mask);
     return Reverse(ir_, LoadRun(place, lanes.At(offset, count - 1), count, mask));
   }
+  if (Value* vector = LoadInterleaved(place, offset, lanes)) return vector;
   if (Value* vector = LoadClusters(place, offset, lanes)) return vector;
 
   // On most processors, a gather instruction is no faster than this.
@@ -168,6 +169,14 @@ Value* Memory::LoadLanes(const Place& place, const Index& offset, const Lanes& l
     vector = ir_.CreateInsertElement(vector, LoadOne(place, lanes.At(offset, lane), wanted), lane);
   }
   return vector;
+}
+
+Value* Memory::LoadInterleaved(const Place& place, const Index& offset, const Lanes& lanes) {
+  const std::optional<Interleaving> runs = Interleaving::Of(offset, lanes.var);
+  if (!runs || lanes.mask) return nullptr;
+  return backend_.Interleave(ir_, runs->ways, [&](int way) {
+    return LoadRun(place, lanes.At(offset, 0) + way * runs->distance, lanes.count() / runs->ways);
+  });
 }
 
 Value* Memory::LoadClusters(const Place& place, const Index& offset, const Lanes& lanes) {
@@ -228,17 +237,24 @@ llvm::Align Memory::AlignmentOf(const Place& place, const Index& first, llvm::Ty
   }
   int64_t step = first.constant();
   for (const Index::Term& term : first.terms()) step = std::gcd(step, term.factor);
-  return llvm::Align(std::gcd(step * ElementBytes(place), kBufferAlignment));
+  return llvm::Align(std::gcd(step * ElementBytes(place), backend_.machine().alignment));
 }
 
 Value* Memory::LoadWhole(const Place& place, const Index& first, llvm::Type* type) {
-  return Tag(place,
-             ir_.CreateAlignedLoad(type, Address(place, first), AlignmentOf(place, first, type)));
+  const auto load = [&](Value* address, llvm::Type* loaded, llvm::Align alignment) -> Value* {
+    return Tag(place, ir_.CreateAlignedLoad(loaded, address, alignment));
+  };
+  Value* address = Address(place, first);
+  const llvm::Align alignment = AlignmentOf(place, first, type);
+  return MayBeRegisters(place, first) ? load(address, type, alignment)
+                                      : backend_.Load(ir_, address, type, alignment, load);
 }
 
 void Memory::StoreWhole(const Place& place, const Index& first, Value* value) {
-  Tag(place, ir_.CreateAlignedStore(value, Address(place, first),
-                                    AlignmentOf(place, first, value->getType())));
+  Value* address = Address(place, first);
+  const llvm::Align alignment = AlignmentOf(place, first, value->getType());
+  if (!MayBeRegisters(place, first) && backend_.Store(ir_, address, value, alignment)) return;
+  Tag(place, ir_.CreateAlignedStore(value, address, alignment));
 }
 
 Value* Memory::Address(const Place& place, const Index& offset) {

@@ -13,7 +13,7 @@
 namespace kdyno::codegen {
 
 // A store writes just the elements of the lanes that take effect. A load may read other elements
-// too, but never leaves its buffer.
+// too, but never leaves its buffer's last aligned block.
 class Memory {
  public:
   struct Place {
@@ -42,6 +42,8 @@ class Memory {
 
  private:
   Value* LoadLanes(const Place& place, const Index& offset, const Lanes& lanes);
+  // Null unless the lanes take turns among runs, and the machine has its own way to do that.
+  Value* LoadInterleaved(const Place& place, const Index& offset, const Lanes& lanes);
   // Null unless the lanes lie in a few clusters, a fixed distance apart.
   Value* LoadClusters(const Place& place, const Index& offset, const Lanes& lanes);
   // `wanted` is a bool, or null.

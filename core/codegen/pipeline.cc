@@ -3,13 +3,17 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <string_view>
 
+#include "absl/algorithm/container.h"
+#include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/codegen/wide_accesses.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/TypeBasedAliasAnalysis.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
@@ -32,6 +36,10 @@ void RegisterTargets() {
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
+  LLVMInitializeHexagonTargetInfo();
+  LLVMInitializeHexagonTarget();
+  LLVMInitializeHexagonTargetMC();
+  LLVMInitializeHexagonAsmPrinter();
 }
 
 void AddAnalyses(llvm::legacy::PassManager& passes, llvm::TargetMachine& machine) {
@@ -50,6 +58,26 @@ void Optimize(llvm::Module& module, llvm::TargetMachine& machine) {
   passes.run(module);
   if (machine.getTargetTriple().isNVPTX()) WidenAccesses(module, machine);
 }
+
+// In LLVM 22 these make wrong code for Hexagon. Its options could turn them off, but lld resets
+// those.
+constexpr std::string_view kFaultyPasses[] = {
+    // Both work out anew which registers are live, and miss some vectors, whose copies then go.
+    "hexagon-rdf-opt",
+    "amode-opt",
+    // It can give a store another register than its address. What it hides is mostly stalls.
+    "pipeliner",
+    // To align neighbouring loads, it reads a vector past their end.
+    "hexagon-vc",
+};
+
+class WithoutFaultyPasses final : public llvm::OptPassGate {
+ public:
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*function*/) const override {
+    return !absl::c_contains(kFaultyPasses, std::string_view(pass));
+  }
+};
 
 }  // namespace
 
@@ -71,6 +99,8 @@ absl::StatusOr<llvm::TargetMachine*> TargetMachineFor(const Machine& machine) {
     llvm::TargetOptions options;
     options.MCOptions.AsmVerbose = true;
     found.reset(target->createTargetMachine(triple, cpu, features, options, llvm::Reloc::PIC_));
+    // Below this level, Hexagon calls a routine to save its registers.
+    if (machine.hvx) found->setOptLevel(llvm::CodeGenOptLevel::Aggressive);
   }
   return found.get();
 }
@@ -83,6 +113,10 @@ absl::StatusOr<std::string> RunPipeline(llvm::Module& module, llvm::TargetMachin
     return absl::InternalError("the generated IR is malformed: " + std::string(output));
   }
 
+  if (machine.getTargetTriple().getArch() == llvm::Triple::hexagon) {
+    static absl::NoDestructor<WithoutFaultyPasses> gate;
+    module.getContext().setOptPassGate(*gate);
+  }
   Optimize(module, machine);
   llvm::legacy::PassManager passes;
   AddAnalyses(passes, machine);

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "core/codegen/expressions.h"
 #include "core/codegen/frame.h"
+#include "core/codegen/index_bits.h"
 #include "core/codegen/indices.h"
 #include "core/codegen/memory.h"
 #include "core/schedule/tensor_intrinsic.h"
@@ -13,15 +16,18 @@
 namespace kdyno::codegen {
 namespace {
 
+// Of the body of a vectorized loop that must run lane by lane.
+constexpr int64_t kMostScalarCopies = 8;
+
 // Emits the body of one function.
 class Statements {
  public:
-  Statements(const Backend& backend, llvm::Function& function)
+  Statements(const Backend& backend, llvm::Function& function, int index_bits = 64)
       : backend_(backend),
         function_(function),
         ir_(function.getContext()),
-        frame_(ir_, function),
-        indices_(ir_),
+        frame_(ir_, function, backend.machine().alignment),
+        indices_(ir_, index_bits),
         memory_(ir_, backend, indices_) {}
 
   void EmitKernel(const Program& program) {
@@ -76,7 +82,9 @@ class Statements {
     memory_.Enter({&allocate.buffer, frame_.Allocate(allocate.buffer)});
     Walk(allocate.body, [&](const Statement& statement) {
       const auto* call = std::get_if<IntrinsicCall>(&statement);
-      if (call && call->operands.back().tensor == name) dot_lanes_[name] = DotLanes(*call);
+      if (call && call->operands.back().tensor == name && DotLanes(*call) > 1) {
+        dot_lanes_[name] = DotLanes(*call);
+      }
     });
     Emit(allocate.body);
     dot_lanes_.erase(name);
@@ -88,14 +96,11 @@ class Statements {
   void Emit(const IntrinsicCall& call) {
     const Stage& meaning = FindTensorIntrinsic(call.intrinsic).value()->meaning.stages[0];
     const int factors = meaning.reduction_axes[0].extent;
+    if (meaning.axes.empty()) return EmitSumOfBytes(call, factors);
     const int lanes = DotLanes(call);
-    const auto locate = [&](const Expr::Read& operand) {
-      const Memory::Place& place = memory_.Find(operand.tensor);
-      return std::pair(place, place.buffer->Offset(operand.subscripts));
-    };
-    const auto [a, a_first] = locate(call.operands[0]);
-    const auto [b, b_first] = locate(call.operands[1]);
-    const auto [c, c_first] = locate(call.operands[2]);
+    const auto [a, a_first] = Locate(call.operands[0]);
+    const auto [b, b_first] = Locate(call.operands[1]);
+    const auto [c, c_first] = Locate(call.operands[2]);
     Value* word = ir_.CreateBitCast(memory_.LoadRun(a, a_first, factors), ir_.getInt32Ty());
     for (int j = 0; j < meaning.axes[0].extent; j += lanes) {
       Value* sums = memory_.LoadRun(c, c_first + j, lanes);
@@ -106,6 +111,21 @@ class Statements {
   }
 
   void Emit(const GpuInstruction&) { llvm_unreachable("CheckProgram refuses it"); }
+
+  void EmitSumOfBytes(const IntrinsicCall& call, int count) {
+    const auto [a, a_first] = Locate(call.operands[0]);
+    llvm::SmallVector<Value*> words;
+    for (int k = 0; k < count; k += 8) {
+      words.push_back(ir_.CreateBitCast(memory_.LoadRun(a, a_first + k, 8), ir_.getInt64Ty()));
+    }
+    const Expr::Read& sum = call.operands[1];
+    memory_.Store(sum, backend_.SumBytes(ir_, memory_.Load(sum, {}), words), {});
+  }
+
+  std::pair<Memory::Place, Index> Locate(const Expr::Read& element) const {
+    const Memory::Place& place = memory_.Find(element.tensor);
+    return {place, place.buffer->Offset(element.subscripts)};
+  }
 
   int DotLanes(const IntrinsicCall& call) const {
     return backend_.DotLanes(call.intrinsic).value();
@@ -127,14 +147,17 @@ class Statements {
 
   // A register's worth of the widest element in memory. Every loop over a tile should cut it alike,
   // or its registers would be taken apart and put together all the time.
-  int ChunkLanes(const Block& body) const {
-    const int bytes = backend_.machine().vector_bytes;
-    int lanes = bytes;
+  int ChunkLanes(const For& loop) const {
+    const auto named = [&](const std::string& name) -> const Buffer& {
+      return *memory_.Find(name).buffer;
+    };
+    const std::optional<int> required = backend_.ChunkLanes(loop, named);
+    int lanes = required.value_or(backend_.machine().vector_bytes);
     const auto fit = [&](const std::string& buffer) {
-      lanes = std::min<int>(lanes, bytes / InfoOf(memory_.Find(buffer).buffer->dtype).size);
+      if (!required) lanes = std::min(lanes, backend_.machine().LanesOf(named(buffer).dtype));
       if (dot_lanes_.contains(buffer)) lanes = std::min(lanes, dot_lanes_.at(buffer));
     };
-    Walk(body, [&](const Statement& statement) {
+    Walk(loop.body, [&](const Statement& statement) {
       const auto* store = std::get_if<Store>(&statement);
       if (store == nullptr) return;
       fit(store->element.tensor);
@@ -145,20 +168,26 @@ class Statements {
 
   void EmitVectorized(const For& loop) {
     const int64_t extent = loop.end.constant();
-    const int64_t lanes = ChunkLanes(loop.body);
+    const int64_t lanes = ChunkLanes(loop);
     // Substitution settles the conditions and divisions that are the same all through a chunk.
     const auto emit_chunk = [&](const Index& first, int64_t count) {
       const Var lane = {loop.var.name + ".lane", count};
       EmitFor({lane}, Substitute(loop.body, {{loop.var.name, first + lane}}));
     };
-    int64_t done = 0;
-    if (extent > lanes * backend_.machine().vector_registers) {
-      const Var chunk = {loop.var.name + ".chunk", extent / lanes};
-      EmitRange(chunk, ir_.getInt64(0), ir_.getInt64(chunk.extent),
-                [&] { emit_chunk(Index(chunk) * lanes, lanes); });
-      done = chunk.extent * lanes;
+    for (int64_t done = 0; done < extent;) {
+      const int64_t count = backend_.ShortChunk(std::min(lanes, extent - done));
+      const int64_t most_copies =
+          count > 1 ? backend_.machine().vector_registers : kMostScalarCopies;
+      const Var chunk = {loop.var.name + ".chunk", (extent - done) / count};
+      if (extent - done > count * most_copies) {
+        EmitRange(chunk, indices_.Integer(0), indices_.Integer(chunk.extent),
+                  [&] { emit_chunk(Index(chunk) * count + done, count); });
+        done += chunk.extent * count;
+      } else {
+        emit_chunk(done, count);
+        done += count;
+      }
     }
-    for (; done < extent; done += lanes) emit_chunk(done, std::min(lanes, extent - done));
   }
 
   // The closure has a word for each buffer in scope, then for each counter.
@@ -214,7 +243,9 @@ void EmitProgram(const Program& program, const Backend& backend, std::string_vie
   const std::vector<llvm::Type*> pointers(program.inputs.size() + program.outputs.size(),
                                           llvm::PointerType::getUnqual(module.getContext()));
   llvm::Function* kernel = NewFunction(module, entry, pointers, llvm::Function::ExternalLinkage);
-  Statements(backend, *kernel).EmitKernel(program);
+  const bool is_narrow = module.getDataLayout().getPointerSizeInBits() == 32;
+  const int bits = is_narrow ? IndexBits({&program.inputs, &program.outputs}, program.body) : 64;
+  Statements(backend, *kernel, bits).EmitKernel(program);
 }
 
 }  // namespace kdyno::codegen

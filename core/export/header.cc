@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/substitute.h"
 #include "core/export/header_text.h"
+#include "core/target/hexagon.h"
 
 namespace kdyno {
 namespace {
@@ -19,7 +20,7 @@ constexpr std::string_view kLayout = R"($0
 
 #include <stdint.h>
 
-#define $2_ALIGNMENT 64
+#define $2_ALIGNMENT $5
 
 #ifdef __cplusplus
 extern "C" {
@@ -68,13 +69,17 @@ std::string Parameters(const Computation& computation) {
 std::string KernelHeader(const Workload& workload, const Target& target, const Trace& trace,
                          std::string_view entry) {
   const std::string macros = absl::AsciiStrToUpper(entry);
-  const int64_t threads = target.GetInt("num-cores").value_or(1);
+  const int64_t threads = target.GetInt(target.kind().threads_option).value_or(1);
+  const char* const linking =
+      IsHexagon(target)
+          ? "Link with $0.o, which needs only the C library and the compiler's runtime."
+          : "Link with $0.o or lib$0.so. Both need only the C library.";
   const std::string origin =
-      header_text::Origin(workload, target, trace) +
-      absl::Substitute("Link with $0.o or lib$0.so. Both need only the C library.", entry);
+      header_text::Origin(workload, target, trace) + absl::Substitute(linking, entry);
   return absl::Substitute(kLayout, Comment(origin), entry, macros,
                           Comment(Contract(workload.computation, threads, macros)),
-                          Parameters(workload.computation));
+                          Parameters(workload.computation),
+                          IsHexagon(target) ? kHvxVectorBytes : 64);
 }
 
 }  // namespace kdyno

@@ -18,6 +18,13 @@ Computation DotProducts(Dtype a_dtype, Dtype b_dtype, int64_t lanes, int64_t dep
           {"c"}};
 }
 
+Computation SumOfBytes(int64_t count) {
+  const Var k{"k", count};
+  const Expr a(Dtype::kI8, Expr::Read{"a", {k}});
+  return {
+      {{"a", Dtype::kI8, {count}}}, {{"c", {}, Cast(Dtype::kI32, a), Reducer::kSum, {k}}}, {"c"}};
+}
+
 Computation MatrixProduct(Dtype factors, Dtype sums, int64_t depth) {
   const Var i{"i", 16};
   const Var j{"j", 16};
@@ -40,6 +47,13 @@ std::span<const TensorIntrinsic> TensorIntrinsics() {
        DotProducts(Dtype::kI8, Dtype::kU8, 16, 4)},
       {"dot_i16x2", "8 dot products of 2 int16 values",
        DotProducts(Dtype::kI16, Dtype::kI16, 8, 2)},
+      {"dot_i8x4_hvx", "32 dot products of 4 int8 values, by vrmpy",
+       DotProducts(Dtype::kI8, Dtype::kI8, 32, 4)},
+      {"dot_u8x4_hvx", "32 dot products of 4 int8 and 4 uint8 values, by vrmpy",
+       DotProducts(Dtype::kI8, Dtype::kU8, 32, 4)},
+      {"dot_i16x2_hvx", "32 dot products of 2 int16 values, by vdmpy",
+       DotProducts(Dtype::kI16, Dtype::kI16, 32, 2)},
+      {"sum_i8x32_hvx", "the sum of 32 int8 values, by Hexagon's scalar vrmpy", SumOfBytes(32)},
       {"mma_f16", "a product of 16x16 f16 matrices, by a warp",
        MatrixProduct(Dtype::kF16, Dtype::kF32, 16), /*by_warp=*/true},
       {"mma_bf16", "a product of 16x16 bf16 matrices, by a warp",

@@ -23,13 +23,18 @@ struct TensorIntrinsic {
   bool by_warp = false;
 };
 
-// A CPU's are `c[j] += i32(a[k]) * i32(b[j, k])`, exact for every input:
+// Those named dot_ are `c[j] += i32(a[k]) * i32(b[j, k])`, exact for every input:
 //
 //   name            operands   j    k   needs
 //   dot_i8x4        i8         8    4   nothing; uses pmaddwd or sdot where there is one
 //   dot_i8x4_vnni   i8         16   4   AVX-512 VNNI or AVX-VNNI
 //   dot_u8x4_vnni   i8, u8     16   4   the same, and is faster; see Schedule::MakeUnsigned
 //   dot_i16x2       i16        8    2   nothing; uses pmaddwd or smlal where there is one
+//   dot_i8x4_hvx    i8         32   4   Hexagon
+//   dot_u8x4_hvx    i8, u8     32   4   the same, and is twice as fast
+//   dot_i16x2_hvx   i16        32   2   Hexagon
+//
+// sum_i8x32_hvx is `c += i32(a[k])` for 32 of k, which is the excess that MakeUnsigned leaves.
 //
 // A warp's are `c[i, j] += a[i, k] * b[k, j]` on tensor cores, for 16 of `i` and of `j`:
 //

@@ -63,7 +63,7 @@ TEST(CompleteSpec, NamesEachFault) {
            {"strategy: 9", "unknown strategy"},
            {"limits { timeout_s: -1 }", "timeout_s"},
            {"placement { target: 'cuda -arch=sm_70' }", "sm_75 and later"},
-           {"placement { target: 'hexagon' }", "not of kind hexagon"},
+           {"placement { target: 'hexagon -mattr=-hvx' }", "needs HVX"},
            {"placement { target: 'llvm -mtriple=riscv64-linux-gnu' }", "not for riscv64"},
            {"placement { threads: -1 }", "threads"},
            {"placement { device_model: 'runner:a' }", "client_runner"},

@@ -47,6 +47,15 @@ inline constexpr std::string_view kConversions = R"(
     top[i] max= w[j] >= 0 ? x[i, j] : from(w[j])
     sums[j] += to(x[i, j]) * w[j] - j)";
 
+// The same for integers, with nothing that depends on an element's position.
+inline constexpr std::string_view kWideIntegers = R"(
+    param from = i8, to = i8
+    input x: from[m, n], w: to[n]
+    y[i, j] = min(to(x[i, j]), w[j]) * w[j] - abs(w[j])
+    shifted[i, j < n - 1] = x[i, j + 1] + from(w[j])
+    sums[j] += to(x[i, j]) * w[j]
+    top[i] max= x[i, j])";
+
 }  // namespace kdyno
 
 #endif  // KDYNO_TESTS_PROPERTY_ODD_OPS_H_

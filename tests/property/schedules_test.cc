@@ -27,10 +27,12 @@ using testing::Key;
 
 constexpr int64_t kCasesPerBatch = 50;
 
-absl::StatusOr<Workload> DrawIntegerProduct(Random& random) {
+// Large enough for tensor intrinsics of that many lanes.
+absl::StatusOr<Workload> DrawIntegerProduct(Random& random, int64_t lanes = 16) {
+  const int64_t scale = lanes / 16;
   const int64_t rows = DrawSize(random) + 3;
-  const int64_t columns = DrawSize(random) + 15;
-  const int64_t depth = DrawSize(random) + 3;
+  const int64_t columns = DrawSize(random) * scale + lanes - 1 + random.Below(scale);
+  const int64_t depth = DrawSize(random) * scale + 3 + random.Below(scale);
   const std::string dtype = random.Below(4) ? ",dtype=i8" : ",dtype=i16";
   return ParseWorkload(
       random.Below(3)
@@ -156,8 +158,44 @@ absl::StatusOr<Schedule> DrawTensorized(const Computation& computation, const Ta
 
 TEST_P(SchedulesTest, SoDoTensorIntrinsics) {
   const int64_t count = Setting("KDYNO_CASES", 100) / 10 + 1;
-  CheckCases(count, DrawIntegerProduct, DrawTensorized);
+  const int64_t lanes = GetParam().name.starts_with("hvx") ? 32 : 16;
+  CheckCases(
+      count, [&](Random& random) { return DrawIntegerProduct(random, lanes); }, DrawTensorized);
   if (count >= 10) EXPECT_THAT(uses(), Contains(Key("tensorize")));
+}
+
+// Vectors of bytes are far wider than the sizes above, so these have rows that fill some.
+absl::StatusOr<Workload> DrawWideIntegers(Random& random) {
+  const int64_t width = std::array{16, 33, 48, 64, 100, 128, 145, 256, 300}[random.Below(9)];
+  const int64_t rows = 1 + random.Below(5);
+  const std::string_view dtype = std::array{"i8", "i16", "i32", "u8", "u16"}[random.Below(5)];
+  const std::string_view factors = random.Below(3) ? "i8" : "i16";
+  const std::string spellings[] = {
+      absl::StrCat("depthwise_conv2d:n=1,k=3,pad=1,h=2,w=", rows, ",c=", width, ",dtype=", factors),
+      absl::StrCat("matmul:k=5,bias=true,activation=relu,m=", rows, ",n=", width,
+                   ",dtype=", factors)};
+  if (random.Below(2)) return ParseWorkload(spellings[random.Below(std::size(spellings))]);
+  const std::string_view to = std::array{"i8", "i16", "i32", "u8", "u32"}[random.Below(5)];
+  return ParseWorkload(absl::StrCat("odd:m=", rows, ",n=", width, ",from=", dtype, ",to=", to),
+                       kWideIntegers);
+}
+
+TEST_P(SchedulesTest, SoDoLongRowsOfIntegers) {
+  const auto draw = [](const Computation& computation, const Target& target, Random& random) {
+    return SampleSchedule(computation, target, random.Bits());
+  };
+  CheckCases(Setting("KDYNO_CASES", 100) / 10 + 1, DrawWideIntegers, draw);
+}
+
+// LLVM once made wrong code of each for Hexagon.
+TEST_P(SchedulesTest, SoDoKnownHardCases) {
+  for (const char* spelling : {
+           "matmul:m=4,n=48,k=8,dtype=i16",                   // Ends with half a vector.
+           "conv1d:n=1,w=11,ci=6,co=65,k=3,pad=1,dtype=i16",  // Packs rows that are not aligned.
+           "matmul:m=64,n=32,k=256,dtype=i8",                 // Sums long rows of bytes.
+       }) {
+    CheckCases(4, [&](Random&) { return ParseWorkload(spelling); }, DrawTensorized);
+  }
 }
 
 // Changes the loop at `position`, in the order of the text. Counts `position` down on the way.

@@ -8,11 +8,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { kPage = 65536, kAlignment = 64 };
+enum { kPage = 65536 };
 
 // Linux's constants.
 enum { kReadWrite = 3, kShared = 1, kPrivateAnonymous = 0x22, kWorkingFolder = -100 };
 enum { kOpenForUpdate = 2, kFromEnd = 2, kCoreSize = 4, kChildSignal = 17 };
+
+#ifdef __hexagon__
+enum { kAlignment = 128 };
+#else
+enum { kAlignment = 64 };
+#endif
 
 #ifdef __x86_64__
 enum { kOpen = 257, kSeek = 8, kMap = 9, kProtect = 10, kClone = 56, kWait = 61 };
@@ -23,6 +29,12 @@ __asm__(
 #else
 enum { kOpen = 56, kSeek = 62, kMap = 222, kProtect = 226, kClone = 220, kWait = 260 };
 enum { kExit = 94, kSetLimit = 164 };
+#endif
+#ifdef __hexagon__
+__asm__(
+    ".text; .globl _start; _start: r0 = sp; call Main\n"
+    ".globl SystemCall; SystemCall: r6 = memw(sp + #0); trap0(#1); jumpr lr");
+#elif defined(__aarch64__)
 __asm__(
     ".text; .globl _start; _start: mov x0, sp; bl Main\n"
     ".globl SystemCall; SystemCall: mov x8, x6; svc 0; ret");
@@ -112,7 +124,12 @@ void Main(const long* stack) {
   const long no_core_dumps[2] = {0, 0};
   SystemCall(kCoreSize, (long)no_core_dumps, 0, 0, 0, 0, kSetLimit);
   const long file = SystemCall(kWorkingFolder, stack[2], kOpenForUpdate, 0, 0, 0, kOpen);
+#ifdef __hexagon__
+  int64_t size;  // With 32 bits, the offset comes in halves and the answer in memory.
+  SystemCall(file, 0, 0, (long)&size, kFromEnd, 0, kSeek);
+#else
   const long size = SystemCall(file, 0, kFromEnd, 0, 0, 0, kSeek);
+#endif
   uint64_t* words = (uint64_t*)SystemCall(0, size, kReadWrite, kShared, file, 0, kMap);
 
   const uint64_t kernels = *words++;

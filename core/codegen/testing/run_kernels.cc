@@ -17,6 +17,8 @@
 #include "core/codegen/compile.h"
 #include "core/codegen/machine.h"
 #include "core/codegen/testing/harness.h"
+#include "core/hexagon/files.h"
+#include "core/hexagon/simulator.h"
 #include "core/target/host.h"
 
 namespace kdyno {
@@ -42,12 +44,29 @@ bool IsEmulated(const Machine& machine) {
   return machine.processor.architecture != TripleArchitecture(HostTriple());
 }
 
-absl::Status WriteHarness(const std::string& triple, const fs::path& path) {
+absl::StatusOr<fs::path> EmulatorFor(const Machine& machine) {
+  return machine.hvx ? FindHexagonSimulator() : fs::path(Tool("qemu-execve-aarch64"));
+}
+
+absl::Status WriteHarness(const Machine& machine, const fs::path& path) {
+  const std::string& triple = machine.triple;
   thread_local std::map<std::string, std::string> objects;
   if (objects.contains(triple)) return WriteFile(path, objects[triple]);
-  KDYNO_RETURN_IF_ERROR(
-      Run({Tool("clang"), "--no-default-config", "--target=" + triple, "-O1", "-ffreestanding",
-           "-fno-stack-protector", "-I.", "-c", "core/codegen/testing/harness.c", "-o", path}));
+  std::vector<std::string> command = {Tool("clang"),
+                                      "--no-default-config",
+                                      "--target=" + triple,
+                                      "-O1",
+                                      "-ffreestanding",
+                                      "-fno-stack-protector",
+                                      "-fno-pic",
+                                      "-I.",
+                                      "-c",
+                                      "core/codegen/testing/harness.c",
+                                      "-o",
+                                      path};
+  // Clang's default is a later core than QEMU has.
+  if (machine.hvx) command.push_back("-mcpu=" + machine.processor.cpu);
+  KDYNO_RETURN_IF_ERROR(Run(command));
   KDYNO_ASSIGN_OR_RETURN(std::string object, ReadFile(path));
   objects[triple] = std::move(object);
   return absl::OkStatus();
@@ -106,9 +125,13 @@ class Batch {
     std::string table;
     for (const Kernel& kernel : kernels_) {
       link.push_back(folder_ / kernel.entry);
-      absl::StrAppend(&table, "QUAD(", kernel.entry, ") ");
+      absl::StrAppend(&table, machine.hvx ? "LONG(" : "QUAD(", kernel.entry, ") ");
     }
-    KDYNO_RETURN_IF_ERROR(WriteHarness(machine.triple, harness));
+    if (machine.hvx) {
+      link.push_back(folder_ / kHexagonLibrary.name);
+      KDYNO_RETURN_IF_ERROR(WriteFile(link.back(), {kHexagonLibrary.bytes, kHexagonLibrary.size}));
+    }
+    KDYNO_RETURN_IF_ERROR(WriteHarness(machine, harness));
     KDYNO_RETURN_IF_ERROR(WriteFile(script, "SECTIONS { .table : ALIGN(8) { kKernels = .; " +
                                                 table + "} } INSERT AFTER .text;"));
     KDYNO_RETURN_IF_ERROR(Run(link));
@@ -117,7 +140,10 @@ class Batch {
     std::memcpy(file_.data(), &count, kWord);
     KDYNO_RETURN_IF_ERROR(WriteFile(file, file_));
     std::vector<std::string> command = {program, file};
-    if (IsEmulated(machine)) command.insert(command.begin(), Tool("qemu-execve-aarch64"));
+    if (IsEmulated(machine)) {
+      KDYNO_ASSIGN_OR_RETURN(const fs::path emulator, EmulatorFor(machine));
+      command.insert(command.begin(), emulator);
+    }
     KDYNO_RETURN_IF_ERROR(Run(command));
     KDYNO_ASSIGN_OR_RETURN(file_, ReadFile(file));
     return absl::OkStatus();
@@ -162,12 +188,14 @@ std::vector<InstructionSet> InstructionSets(int cores) {
           set("avx512", " -mcpu=x86-64-v4"),
           set("avx512_vnni", " -mcpu=x86-64-v4 -mattr=+avx512vnni"),
           set("neon", " -mcpu=cortex-a72"),
-          set("neon_dotprod", " -mcpu=neoverse-n1")};
+          set("neon_dotprod", " -mcpu=neoverse-n1"),
+          {"hvx", *Target::Parse("qcom/hexagon-v66")},
+          {"hvx_v67", *Target::Parse("hexagon -mcpu=hexagonv67")}};
 }
 
 absl::Status CheckRunnable(const Target& target) {
   KDYNO_ASSIGN_OR_RETURN(const Machine machine, Machine::Of(target));
-  if (machine.processor.architecture == "aarch64" && IsEmulated(machine)) return absl::OkStatus();
+  if (machine.processor.architecture != "x86_64" && IsEmulated(machine)) return absl::OkStatus();
   const StringList lacks =
       target.kind().mismatches(target.options(), DetectHostTarget(1).options());
   if (lacks.empty()) return absl::OkStatus();

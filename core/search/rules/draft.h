@@ -36,7 +36,7 @@ class Draft {
   Draft(const Computation& computation, const Machine& machine, std::optional<uint64_t> seed);
 
   const Machine& machine() const { return *machine_; }
-  int64_t LanesOf(Dtype dtype) const { return machine_->vector_bytes / InfoOf(dtype).size; }
+  int64_t LanesOf(Dtype dtype) const { return machine_->LanesOf(dtype); }
 
   // A copy, since the next step may move it.
   Stage StageNamed(const std::string& name) const;

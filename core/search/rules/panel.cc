@@ -11,6 +11,7 @@ namespace {
 // reads no more of them at once than a set holds, and uses up each line before it moves on.
 constexpr int64_t kPatchColumns = 8;
 constexpr int64_t kPatchTerms = 16;
+constexpr int64_t kMostUnrolledTiles = 4;
 
 }  // namespace
 
@@ -64,6 +65,9 @@ PackedPanel PackPanel(Draft& draft, const Stage& reduction, const TileShape& sha
   }
   s.Reorder(Join(outer, in_patch, std::vector{vector}, depth));
   s.Vectorize(depth.empty() ? vector : s.Fuse(Join(std::vector{vector}, depth)));
+  // HVX loads whole vectors, so it helps to know where in one each tile starts.
+  if (draft.machine().hvx && !transposes && s.ExtentOf(tiles) <= kMostUnrolledTiles)
+    s.Unroll(tiles);
   if (location == "root") {
     draft.Spread(outer, draft.ThreadsFor(copy.stage, panel.tensor.elements()));
   }

@@ -228,7 +228,9 @@ bool TileUnsigned(Draft& draft, const std::string& host, const Stage& reduction,
   std::optional<TileShape> shape = TileShape::Of(draft, raised);
   if (!shape || !shape->dot) return false;
   shape->signed_panel = panel.tensor.name;
-  if (!ReduceInLanes(draft, stages.excess)) VectorizeElements(draft, stages.excess);
+  if (!SumBytes(draft, stages.excess) && !ReduceInLanes(draft, stages.excess)) {
+    VectorizeElements(draft, stages.excess);
+  }
   return draft.schedule.status().ok() && Tiler(draft, raised, *shape).Run(draft.StageNamed(host));
 }
 
@@ -239,8 +241,8 @@ bool TileInRegisters(Draft& draft, const std::string& name) {
   const std::optional<Stage> reduction = host.reducer ? host : draft.ReductionBefore(host);
   if (!reduction || !draft.IsAtRoot(name)) return false;
   const std::optional<TileShape> shape = TileShape::Of(draft, *reduction);
-  if (shape && shape->dot && shape->dot->panel == Dtype::kI8 && draft.machine().vnni &&
-      draft.Choose({{true, 7}, {false, 1}})) {
+  if (shape && shape->dot && shape->dot->panel == Dtype::kI8 &&
+      draft.machine().DotsUnsignedBytes() && draft.Choose({{true, 7}, {false, 1}})) {
     return TileUnsigned(draft, name, *reduction, *shape->panel);
   }
   return shape && Tiler(draft, *reduction, *shape).Run(host);

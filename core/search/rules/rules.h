@@ -1,4 +1,4 @@
-// Schedule rules for CPUs. Each returns whether it applies to the stage of that name.
+// Schedule rules for CPUs and Hexagon. Each returns whether it applies to the stage of that name.
 #ifndef KDYNO_CORE_SEARCH_RULES_RULES_H_
 #define KDYNO_CORE_SEARCH_RULES_RULES_H_
 
@@ -20,6 +20,9 @@ bool TileInRegisters(Draft& draft, const std::string& name);
 
 // For a reduction with fewer results than threads: gives each thread a share of the terms.
 bool ReduceOnThreads(Draft& draft, const std::string& name);
+
+// For a sum of bytes along memory: uses the tensor intrinsic for that, where there is one.
+bool SumBytes(Draft& draft, const std::string& name);
 
 // For a reduction along memory: keeps a partial result in each lane of a few vectors.
 bool ReduceInLanes(Draft& draft, const std::string& name);

@@ -96,6 +96,15 @@ bool IsWideningProduct(const Expr& value) {
   });
 }
 
+const char* IntrinsicFor(const Machine& machine, Dtype panel) {
+  if (panel == Dtype::kU8) return machine.hvx ? "dot_u8x4_hvx" : "dot_u8x4_vnni";
+  if (machine.hvx) return panel == Dtype::kI8 ? "dot_i8x4_hvx" : "dot_i16x2_hvx";
+  if (panel == Dtype::kI8 && machine.vnni) return "dot_i8x4_vnni";
+  // Without VNNI, x86 multiplies int8 fastest as int16.
+  return panel == Dtype::kI8 && machine.processor.architecture == "aarch64" ? "dot_i8x4"
+                                                                            : "dot_i16x2";
+}
+
 std::optional<DotProduct> FindDotProduct(const Machine& machine, const Stage& stage,
                                          const std::vector<Access>& accesses, const Access& panel,
                                          const Var& column) {
@@ -104,16 +113,12 @@ std::optional<DotProduct> FindDotProduct(const Machine& machine, const Stage& st
   }
   const Access& row = accesses[accesses[0].tensor.name == panel.tensor.name ? 1 : 0];
   const Dtype dtype = row.tensor.dtype;
-  const bool mixed = machine.vnni && dtype == Dtype::kI8 && panel.tensor.dtype == Dtype::kU8;
+  const bool mixed =
+      machine.DotsUnsignedBytes() && dtype == Dtype::kI8 && panel.tensor.dtype == Dtype::kU8;
   if (!mixed && (dtype != panel.tensor.dtype || (dtype != Dtype::kI8 && dtype != Dtype::kI16))) {
     return std::nullopt;
   }
-  // Without VNNI, x86 multiplies int8 fastest as int16.
-  const bool bytes = dtype == Dtype::kI8;
-  const char* name = mixed                                                  ? "dot_u8x4_vnni"
-                     : bytes && machine.vnni                                ? "dot_i8x4_vnni"
-                     : bytes && machine.processor.architecture == "aarch64" ? "dot_i8x4"
-                                                                            : "dot_i16x2";
+  const char* name = IntrinsicFor(machine, panel.tensor.dtype);
   const std::vector<Tensor>& operands = (*FindTensorIntrinsic(name))->meaning.inputs;
   const Tensor& b = operands[1];
   const Var term = LongAxes(stage.reduction_axes).back();

@@ -31,6 +31,20 @@ std::string FactorIntoLanes(Schedule& schedule, const Loop& loop) {
 
 }  // namespace
 
+bool SumBytes(Draft& draft, const std::string& name) {
+  constexpr int64_t kBytes = 32;
+  Schedule& s = draft.schedule;
+  const Stage stage = draft.StageNamed(name);
+  const std::vector<Access> accesses = AccessesOf(s.plan(), stage);
+  if (!draft.machine().hvx || stage.reduction_axes.empty() || accesses.size() != 1) return false;
+  const Var& term = stage.reduction_axes.back();
+  if (term.extent < kBytes || accesses[0].StrideOf(term) != 1) return false;
+  const auto [steps, in_step] = s.Split(LoopOf(stage, term), kBytes);
+  s.Unroll(s.Split(steps, kLongestUnroll)[1]);
+  s.Tensorize(in_step, "sum_i8x32_hvx");
+  return true;
+}
+
 bool ReduceInLanes(Draft& draft, const std::string& name) {
   Schedule& s = draft.schedule;
   const Stage stage = draft.StageNamed(name);
