@@ -10,6 +10,7 @@
 #include <utility>
 #include <variant>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "client/build/build_cache.h"
 #include "client/build/compilation.h"
@@ -20,6 +21,7 @@
 #include "core/artifact/launch_list.h"
 #include "core/base/cpus.h"
 #include "core/base/file.h"
+#include "core/base/input_file.h"
 #include "core/base/pause.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
@@ -177,6 +179,13 @@ Built BuiltBy(CudaBuild build) {
   return built;
 }
 
+absl::StatusOr<std::string> BytesOf(const fs::path& file) {
+  KDYNO_ASSIGN_OR_RETURN(std::string bytes, ReadFile(file));
+  // Compilers skip a byte-order mark, but NVIDIA's assembler does not.
+  if (absl::EqualsIgnoreCase(file.extension().native(), ".ptx")) return PlainText(std::move(bytes));
+  return bytes;
+}
+
 Built Build(const BuildJob& job, const Plan& plan, const Planner& planner,
             const CudaCompiler::Run& compile, Artifacts& artifacts) {
   if (!plan.ok()) return {.bytes = plan.status()};
@@ -200,7 +209,7 @@ Built Build(const BuildJob& job, const Plan& plan, const Planner& planner,
     built = BuiltBy(std::move(build));
     if (needs_launch) built.kernel.mutable_launch();
   } else {
-    built.bytes = ReadFile(job.file);
+    built.bytes = BytesOf(job.file);
     const bool lists_launches = built.bytes.ok() && LaunchList::IsAtStartOf(*built.bytes);
     if (*KindOfFile(job.file) == FileKind::kDeviceCode && !lists_launches)
       built.kernel.mutable_launch();

@@ -47,8 +47,9 @@ absl::StatusOr<FileKind> KindOfFile(const fs::path& path) {
   for (const char* code : {".ptx", ".cubin", ".fatbin"}) {
     if (extension == code) return FileKind::kDeviceCode;
   }
+  const std::string name = absl::AsciiStrToLower(path.filename().native());
   if (extension == ".o" || extension == ".so" || extension == ".tar" ||
-      absl::StrContains(path.filename().native(), ".so.") || path.native().ends_with(".tar.gz")) {
+      absl::StrContains(name, ".so.") || name.ends_with(".tar.gz")) {
     return FileKind::kPrebuilt;
   }
   return absl::InvalidArgumentError(

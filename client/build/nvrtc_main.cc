@@ -4,6 +4,8 @@
 //   kdyno-nvrtc --version
 //   kdyno-nvrtc [FLAG...] [--instantiate=NAME<ARGS>] FILE.cu -MD -MT TARGET -MF DEPFILE -o CUBIN
 #include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <iostream>
@@ -19,6 +21,7 @@
 #include "client/build/nvrtc.h"
 #include "client/build/ptxas_log.h"
 #include "core/base/file.h"
+#include "core/base/input_file.h"
 #include "core/base/status_macros.h"
 
 namespace kdyno {
@@ -49,6 +52,20 @@ Call ParseCall(const std::vector<std::string>& words) {
     }
   }
   return call;
+}
+
+// NVRTC takes a byte-order mark for code, so a file that has one gives way to a copy in memory.
+FILE* WithoutMark(FILE* file, const char* path) {
+  std::string start(kByteOrderMark.size(), '\0');
+  if (pread(fileno(file), start.data(), start.size(), 0) < 0 || start != kByteOrderMark)
+    return file;
+  const absl::StatusOr<std::string> text = ReadFile(path);
+  FILE* copy = text.ok() ? fdopen(memfd_create("source", MFD_CLOEXEC), "r") : nullptr;
+  if (copy == nullptr) return file;
+  const bool copied =
+      WriteAll(fileno(copy), PlainText(*text)).ok() && std::fseek(copy, 0, SEEK_SET) == 0;
+  std::fclose(copied ? file : copy);
+  return copied ? copy : file;
 }
 
 std::string Depfile(std::string rule, const std::set<std::string>& files) {
@@ -96,10 +113,9 @@ absl::Status Main(const std::vector<std::string>& words) {
 extern "C" FILE* fopen(const char* path, const char* mode) {
   static const auto real_fopen = reinterpret_cast<decltype(&fopen)>(dlsym(RTLD_NEXT, "fopen"));
   FILE* file = real_fopen(path, mode);
-  if (file != nullptr && mode[0] == 'r' && kdyno::files_read != nullptr) {
-    kdyno::files_read->insert(path);
-  }
-  return file;
+  if (file == nullptr || mode[0] != 'r' || kdyno::files_read == nullptr) return file;
+  kdyno::files_read->insert(path);
+  return kdyno::WithoutMark(file, path);
 }
 
 int main(int argc, char** argv) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
@@ -99,7 +100,7 @@ absl::StatusOr<std::string> DescribeOp(const Op& op) {
 }
 
 absl::StatusOr<std::string> Describe(std::string_view name, bool json) {
-  const Op* op = FindOp(name);
+  const Op* op = FindOp(absl::AsciiStrToLower(name));
   if (op == nullptr) return DescribeWorkload(name, json);
   return json ? OpJson(*op) : DescribeOp(*op);
 }

@@ -28,6 +28,7 @@ namespace {
 namespace json = google::protobuf::json;
 
 constexpr int kRecordVersion = 1;
+constexpr FileLimit kFileLimit = {1 << 30, "a file of records"};
 
 absl::StatusOr<v1::Product> ParseFormat(std::string_view format) {
   if (format == "steps") return v1::PRODUCT_STEPS;
@@ -85,7 +86,8 @@ absl::Status PrintCode(const Options& options, const v1::Record& best, v1::Produ
 
 absl::StatusOr<v1::Record> ParseRecord(const std::string& line) {
   v1::Record record;
-  const absl::Status parsed = json::JsonStringToMessage(line, &record);
+  const absl::Status parsed =
+      json::JsonStringToMessage(line, &record, {.case_insensitive_enum_parsing = true});
   if (parsed.ok()) return record;
   // A later version may have fields that this one lacks.
   record.Clear();
@@ -117,7 +119,7 @@ absl::StatusOr<v1::ImportRecordsResponse> Import(Session& session) {
   std::vector<std::string> places;
   for (const std::string& operand : session.options().operands) {
     const std::string path = operand == "-" ? "/dev/stdin" : operand;
-    KDYNO_ASSIGN_OR_RETURN(const std::vector<NumberedLine> lines, ReadLines(path));
+    KDYNO_ASSIGN_OR_RETURN(const std::vector<NumberedLine> lines, ReadLines(path, kFileLimit));
     for (const NumberedLine& line : lines) {
       places.push_back(absl::StrCat(path, ":", line.number));
       absl::StatusOr<v1::Record> record = ParseRecord(line.text);

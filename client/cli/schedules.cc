@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -45,7 +46,7 @@ std::vector<ScheduleFlag> InOrder(const Options& options) {
     }
     if (i == options.operands.size()) break;
     const std::string& file = options.operands[i];
-    words.push_back({file.ends_with(".json") ? "--schedule" : "", file});
+    words.push_back({absl::EndsWithIgnoreCase(file, ".json") ? "--schedule" : "", file});
   }
   if (words.empty()) words.push_back({"--schedule", kDefault});
   return words;

@@ -13,6 +13,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/user_file.h"
 #include "core/base/status_macros.h"
@@ -24,11 +25,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr FileLimit kFileLimit = {4 << 20, "a list of workloads"};
+
 constexpr char kLineForm[] =
     "write [NAME] WORKLOAD [WEIGHT], as in: qkv matmul:m=128,n=2304,k=768 12";
 
 bool IsOwnOp(std::string_view word) {
-  return word.ends_with(".op") || absl::StrContains(word, ".op:");
+  return absl::EndsWithIgnoreCase(word, ".op") || absl::StrContainsIgnoreCase(word, ".op:");
 }
 
 // A missing file counts if it looks like one, so that the error says that it is missing.
@@ -41,7 +44,8 @@ bool IsList(const std::string& operand) {
 // Up to any comment. Double quotes keep a path with blanks together.
 absl::StatusOr<std::vector<std::string>> WordsOf(const std::string& line) {
   std::vector<std::string> words;
-  std::istringstream stream(line);
+  // A table that was copied from a web page has no-break spaces.
+  std::istringstream stream(absl::StrReplaceAll(line, {{"\u00A0", " "}}));
   while (stream >> std::ws && !stream.eof() && stream.peek() != '#') {
     if (!(stream >> std::quoted(words.emplace_back()))) {
       return absl::InvalidArgumentError("a quote is not closed");
@@ -106,7 +110,7 @@ absl::Status AddLine(const std::string& line, const fs::path& folder,
 }
 
 absl::Status AddList(const fs::path& path, std::vector<v1::TuneTask>& tasks) {
-  KDYNO_ASSIGN_OR_RETURN(const std::vector<NumberedLine> lines, ReadLines(path));
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<NumberedLine> lines, ReadLines(path, kFileLimit));
   const size_t before = tasks.size();
   for (const NumberedLine& line : lines) {
     KDYNO_RETURN_IF_ERROR(WithContext(AddLine(line.text, path.parent_path(), tasks),

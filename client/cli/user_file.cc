@@ -7,11 +7,8 @@
 #include <system_error>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "core/base/file.h"
 #include "core/base/status_macros.h"
 #include "core/base/unique_fd.h"
@@ -41,19 +38,13 @@ fs::path FolderOf(const fs::path& path) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<NumberedLine>> ReadLines(const fs::path& path) {
-  KDYNO_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
-  if (absl::StrContains(bytes, '\0')) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(path.native(), " is not UTF-8 text: if it is UTF-16, save it as UTF-8"));
-  }
-  const std::string text = absl::StrReplaceAll(bytes, {{"\r\n", "\n"}});
+absl::StatusOr<std::vector<NumberedLine>> ReadLines(const fs::path& path, const FileLimit& limit) {
+  KDYNO_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path, limit));
   std::vector<NumberedLine> lines;
   int number = 0;
-  for (std::string_view line : absl::StrSplit(text, absl::ByAnyChar("\r\n"))) {
+  for (std::string_view line : absl::StrSplit(text, '\n')) {
     ++number;
-    // Files that were joined have a mark on later lines too.
-    line = absl::StripAsciiWhitespace(absl::StripPrefix(line, "\xEF\xBB\xBF"));
+    line = absl::StripAsciiWhitespace(line);
     if (!line.empty()) lines.push_back({number, std::string(line)});
   }
   return lines;

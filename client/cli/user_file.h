@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "core/base/input_file.h"
 
 namespace kdyno {
 
@@ -18,7 +19,8 @@ struct NumberedLine {
 };
 
 // The lines of a UTF-8 file that are not blank, whatever ends them, without a byte-order mark.
-absl::StatusOr<std::vector<NumberedLine>> ReadLines(const std::filesystem::path& path);
+absl::StatusOr<std::vector<NumberedLine>> ReadLines(const std::filesystem::path& path,
+                                                    const FileLimit& limit);
 
 // Each tells whether a later write would be refused, and leaves nothing behind.
 absl::Status CheckWritableFolder(const std::filesystem::path& path);

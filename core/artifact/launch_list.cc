@@ -37,16 +37,19 @@ bool ReadLine(const Words& words, LaunchList& list) {
 
 }  // namespace
 
-bool LaunchList::IsAtStartOf(std::string_view ptx) { return ptx.starts_with(kTitle); }
+bool LaunchList::IsAtStartOf(std::string_view ptx) {
+  return absl::StripLeadingAsciiWhitespace(ptx).starts_with(kTitle);
+}
 
 absl::StatusOr<LaunchList> LaunchList::FromPtx(std::string_view ptx) {
   LaunchList list;
   std::optional<std::string_view> version;
-  for (std::string_view line : absl::StrSplit(ptx, '\n')) {
+  for (std::string_view line : absl::StrSplit(absl::StripLeadingAsciiWhitespace(ptx), '\n')) {
     line = absl::StripTrailingAsciiWhitespace(line);
     if (!version) {
       if (!absl::ConsumePrefix(&line, kTitle)) break;
-      if ((version = line) == kVersion) continue;
+      version = line;
+      if (line == kVersion) continue;
       return absl::InvalidArgumentError(absl::StrCat("its list of launches has version ", line,
                                                      ", and this kdyno reads version ", kVersion,
                                                      ": upgrade it"));

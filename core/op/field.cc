@@ -8,6 +8,7 @@
 
 #include "absl/functional/overload.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -29,7 +30,7 @@ std::optional<int64_t> ParseInteger(std::string_view text, int64_t least) {
 
 std::optional<Value> ParseList(std::string_view text, int64_t least) {
   std::vector<int64_t> list;
-  for (const std::string_view part : absl::StrSplit(text, 'x')) {
+  for (const std::string_view part : absl::StrSplit(text, absl::ByAnyChar("xX"))) {
     const std::optional<int64_t> value = ParseInteger(part, least);
     if (!value || list.size() == kMaxRank) return std::nullopt;
     list.push_back(*value);
@@ -53,7 +54,7 @@ std::optional<Value> ParseValue(const Field& field, std::string_view text) {
       if (bool value; absl::SimpleAtob(text, &value)) return value;
       break;
     case FieldType::kChoice:
-      if (offered(text)) return std::string(text);
+      if (std::string choice = absl::AsciiStrToLower(text); offered(choice)) return choice;
       break;
     case FieldType::kDtype:
       if (auto dtype = ParseDtype(text); dtype.ok() && offered(InfoOf(*dtype).name)) return *dtype;
@@ -77,6 +78,16 @@ absl::Status RefuseValue(const Field& field, std::string_view text) {
   return absl::InvalidArgumentError(message);
 }
 
+// The fields that `name` may mean. A user's op may have both `n` and `N`, so an equal name wins.
+std::vector<std::string_view> FieldsNamed(std::span<const Field> fields, std::string_view name) {
+  std::vector<std::string_view> found;
+  for (const Field& field : fields) {
+    if (field.name == name) return {field.name};
+    if (absl::EqualsIgnoreCase(field.name, name)) found.push_back(field.name);
+  }
+  return found;
+}
+
 absl::StatusOr<Assignments> SplitAssignments(std::span<const Field> fields, std::string_view text) {
   std::vector<std::string> names;
   for (const Field& field : fields) names.push_back(field.name);
@@ -89,14 +100,19 @@ absl::StatusOr<Assignments> SplitAssignments(std::span<const Field> fields, std:
       return absl::InvalidArgumentError(absl::StrCat("'", part, "' is not FIELD=VALUE; ", offer));
     }
     const std::string_view name = absl::StripAsciiWhitespace(part.substr(0, equals));
-    if (std::ranges::count(names, name) == 0) {
+    const std::vector<std::string_view> meant = FieldsNamed(fields, name);
+    if (meant.size() > 1) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "'", name, "' could be ", absl::StrJoin(meant, " or "), ": write it as the op does"));
+    }
+    if (meant.empty()) {
       // Any letter is one slip away from any other.
       const std::string hint = name.size() > 1 ? Suggest(name, names, "") : "";
       return absl::InvalidArgumentError(
           absl::StrCat("unknown field '", name, "'; ", offer, hint.empty() ? "" : "; ", hint));
     }
-    if (!given.emplace(name, absl::StripAsciiWhitespace(part.substr(equals + 1))).second) {
-      return absl::InvalidArgumentError(absl::StrCat(name, " is given twice"));
+    if (!given.emplace(meant[0], absl::StripAsciiWhitespace(part.substr(equals + 1))).second) {
+      return absl::InvalidArgumentError(absl::StrCat(meant[0], " is given twice"));
     }
   }
   return given;

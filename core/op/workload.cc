@@ -8,10 +8,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
-#include "core/base/file.h"
+#include "core/base/input_file.h"
 #include "core/base/near_miss.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
@@ -20,6 +18,8 @@
 
 namespace kdyno {
 namespace {
+
+constexpr FileLimit kOpFileLimit = {64 << 10, "an op"};
 
 struct Parts {
   std::string_view name;
@@ -39,7 +39,7 @@ std::string Spell(std::string_view name, std::string_view fields) {
 bool IsLabelCharacter(char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-'; }
 
 absl::StatusOr<const Op*> FindWorkloadOp(std::string_view name) {
-  const Op* op = FindOp(name);
+  const Op* op = FindOp(absl::AsciiStrToLower(name));
   if (op && !op->IsIntrinsic()) return op;
   if (op) {
     return absl::InvalidArgumentError(
@@ -70,15 +70,19 @@ absl::StatusOr<BuiltIn> DefineBuiltIn(const Parts& parts) {
   return BuiltIn{Spell(op->name, values->spelling()), *std::move(notation)};
 }
 
+// Records go by a definition's text, so one op must have one text, whichever editor saved it.
+std::string WithoutIdleBlanks(std::string_view text) {
+  std::vector<std::string_view> lines = absl::StrSplit(text, '\n', absl::SkipWhitespace());
+  for (std::string_view& line : lines) line = absl::StripTrailingAsciiWhitespace(line);
+  return absl::StrJoin(lines, "\n");
+}
+
 // `origin` names the text in errors.
 absl::StatusOr<Workload> ParseOwn(const Parts& parts, std::string_view origin,
                                   std::string_view text) {
-  // One op is one workload, whichever editor saved it.
-  std::string definition =
-      ToValidUtf8(absl::StrReplaceAll(absl::StripPrefix(text, "\xEF\xBB\xBF"), {{"\r\n", "\n"}}));
-  std::ranges::replace(definition, '\r', '\n');
-  KDYNO_ASSIGN_OR_RETURN(Instance instance, Instantiate(origin, definition, parts.fields));
-  return Workload{Spell(parts.name, instance.fields), std::move(definition),
+  const std::string plain = ToValidUtf8(text);
+  KDYNO_ASSIGN_OR_RETURN(Instance instance, Instantiate(origin, plain, parts.fields));
+  return Workload{Spell(parts.name, instance.fields), WithoutIdleBlanks(plain),
                   std::move(instance.computation)};
 }
 
@@ -91,7 +95,7 @@ absl::StatusOr<Workload> ParseWorkload(std::string_view spelling, std::string_vi
       return absl::InvalidArgumentError(absl::StrCat(
           "'", spelling, "' must start with a name of letters, digits, _ and -, as in mine:n=64"));
     }
-    return ParseOwn(parts, parts.name, definition);
+    return ParseOwn(parts, parts.name, PlainText(std::string(definition)));
   }
   KDYNO_ASSIGN_OR_RETURN(BuiltIn built_in, DefineBuiltIn(parts));
   KDYNO_ASSIGN_OR_RETURN(Instance instance, Instantiate(parts.name, built_in.notation));
@@ -100,14 +104,15 @@ absl::StatusOr<Workload> ParseWorkload(std::string_view spelling, std::string_vi
 
 absl::StatusOr<Workload> ReadWorkload(std::string_view argument) {
   // A folder's name may hold a colon.
-  const size_t suffix = argument.rfind(".op:");
-  const size_t colon = argument.ends_with(".op") ? argument.npos
+  const std::string lower = absl::AsciiStrToLower(argument);
+  const size_t suffix = lower.rfind(".op:");
+  const size_t colon = lower.ends_with(".op")    ? argument.npos
                        : suffix != argument.npos ? suffix + 3
                                                  : argument.find(':');
   const std::string_view path = argument.substr(0, colon);
   if (path.find_first_of("./") == path.npos) return ParseWorkload(argument);
 
-  KDYNO_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  KDYNO_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path, kOpFileLimit));
   std::string label = std::filesystem::path(path).stem();
   std::ranges::replace_if(label, std::not_fn(IsLabelCharacter), '_');
   return ParseOwn({label, colon == argument.npos ? "" : argument.substr(colon + 1)}, path, text);

@@ -82,7 +82,7 @@ TEST(Workload, AFileIsTheSameWhicheverEditorSavedIt) {
   ASSERT_OK(WriteFile(path, "\xEF\xBB\xBF# Sum\r\n\r\ninput\tx: f32[n]\ry += x[i]\r\n"));
   ASSERT_OK_AND_ASSIGN(const Workload workload, ReadWorkload(path + ":n=4"));
   EXPECT_EQ(workload.spelling, "my_sum:n=4");
-  EXPECT_EQ(workload.definition, "# Sum\n\ninput\tx: f32[n]\ny += x[i]\n");
+  EXPECT_EQ(workload.definition, "# Sum\ninput\tx: f32[n]\ny += x[i]");
   EXPECT_OK(ParseWorkload(workload.spelling, workload.definition));
   EXPECT_THAT(ReadWorkload(path), FailsWith("my sum.op: give a value for n"));
   EXPECT_THAT(ReadWorkload("absent.op:n=1"), FailsWith("absent.op"));
@@ -119,6 +119,39 @@ TEST(Workload, RandomOnesReachEveryFieldAndChoice) {
           << op->name << " " << field.name;
     }
   }
+}
+
+TEST(Workload, LetterCaseIsFree) {
+  EXPECT_EQ(
+      ParseWorkload("MatMul:M=2,N=3,K=4,DType=F16,Bias=TRUE,Activation=ReLU").value().spelling,
+      ParseWorkload("matmul:m=2,n=3,k=4,dtype=f16,bias=true,activation=relu").value().spelling);
+  EXPECT_EQ(Signature("REDUCE:SHAPE=2X3X4,AXES=0X2"), "x:f32[2, 3, 4] y:f32[3]");
+  EXPECT_THAT(ParseWorkload("softmax:m=1,M=2"), FailsWith("m is given twice"));
+}
+
+TEST(Workload, FieldsThatDifferOnlyInCaseStayApart) {
+  constexpr char kText[] = "input x: f32[ab, AB]\ny[i] += x[i, j]";
+  EXPECT_EQ(ParseWorkload("own:AB=3,ab=2", kText).value().spelling, "own:ab=2,AB=3");
+  EXPECT_THAT(ParseWorkload("own:Ab=3,ab=2", kText), FailsWith("'Ab' could be ab or AB"));
+}
+
+TEST(Workload, TheNotationsOwnWordsTakeAnyCase) {
+  const auto stages = [](std::string_view text) {
+    std::string described;
+    const Workload workload = ParseWorkload("own:n=4", text).value();
+    for (const Stage& stage : workload.computation.stages) {
+      absl::StrAppend(&described, stage.name, " ", stage.reducer == Reducer::kMax, " ",
+                      ToString(stage.value), "\n");
+    }
+    return described;
+  };
+  EXPECT_EQ(stages("PARAM w = 2\nLet h = w / 2\nINPUT x: F32[n]\n"
+                   "y[i < n] MAX= Exp(x[MIN(i + r, n - h)]) FOR r < w\nOutput y"),
+            stages("param w = 2\nlet h = w / 2\ninput x: f32[n]\n"
+                   "y[i < n] max= exp(x[min(i + r, n - h)]) for r < w\noutput y"));
+  EXPECT_THAT(stages("input Input: f32[n]\nOutput max= Input[i]"), testing::StartsWith("Output 1"));
+  EXPECT_THAT(ParseWorkload("own", "input Exp: f32[4]\ny[i < 4] = Exp(i)"),
+              FailsWith("with brackets"));
 }
 
 }  // namespace

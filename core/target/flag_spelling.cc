@@ -76,7 +76,7 @@ absl::StatusOr<TargetOptions> OptionsFromFlags(std::string_view text) {
     const std::string flag = words[i].substr(words[i].starts_with("--") ? 2 : 1);
     const size_t equals = flag.find('=');
     const std::string name = flag.substr(0, equals);
-    const OptionSpec* spec = FindOptionSpec(*kind, name);
+    const OptionSpec* spec = FindOptionSpec(*kind, absl::AsciiStrToLower(name));
 
     OptionValue value = true;
     if (equals != std::string::npos) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
@@ -75,7 +76,7 @@ absl::StatusOr<OptionValue> ToOption(const std::string& name, const Value& value
     }
     return list;
   }
-  if (name != "host") {
+  if (!absl::EqualsIgnoreCase(name, "host")) {
     return absl::InvalidArgumentError(
         absl::StrCat("'", name, "' is an object, which only 'host' may be"));
   }

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "core/base/input_file.h"
 #include "core/base/near_miss.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
@@ -127,11 +128,33 @@ void ApplyDefaults(const TargetKind& kind, TargetOptions& options) {
   options["keys"] = std::move(keys);
 }
 
+// Options' names are in lower case, up to the dot of `feature.*`. So are LLVM's triples and
+// features.
+absl::StatusOr<TargetOptions> InLowerCase(TargetOptions given) {
+  TargetOptions options;
+  for (auto& [spelled, value] : given) {
+    const size_t dot = std::min(spelled.find('.'), spelled.size());
+    const std::string name = absl::AsciiStrToLower(spelled.substr(0, dot)) + spelled.substr(dot);
+    if (name == "mtriple" || name == "mattr") {
+      if (auto* text = std::get_if<std::string>(&value)) absl::AsciiStrToLower(text);
+      if (auto* list = std::get_if<StringList>(&value)) {
+        for (std::string& text : *list) absl::AsciiStrToLower(&text);
+      }
+    }
+    if (!options.emplace(name, std::move(value)).second) {
+      return absl::InvalidArgumentError(absl::StrCat("'", name, "' is given twice: keep one"));
+    }
+  }
+  return options;
+}
+
 absl::StatusOr<Target> ParseText(std::string_view text) {
   if (ToValidUtf8(text) != text) return absl::InvalidArgumentError("it is not UTF-8");
-  text = absl::StripAsciiWhitespace(text);
+  const std::string plain = PlainText(std::string(text));
+  text = absl::StripAsciiWhitespace(plain);
   KDYNO_ASSIGN_OR_RETURN(TargetOptions options,
                          text.starts_with('{') ? OptionsFromJson(text) : OptionsFromFlags(text));
+  KDYNO_ASSIGN_OR_RETURN(options, InLowerCase(std::move(options)));
   return Target::Create(std::move(options));
 }
 

@@ -48,7 +48,7 @@ def test_a_request_carries_a_users_op(farm):
     farm.write("twice.op", text)
     farm.write("twice.c", DOUBLES)
     [built] = json.loads(farm.plain("build", "twice.c", "--op", "twice.op:n=64").stdout)["inputs"]
-    assert built["check"]["op"] == {"spelling": "twice:n=64", "definition": text}
+    assert built["check"]["op"] == {"spelling": "twice:n=64", "definition": text.rstrip()}
     assert [a["tensor"]["role"] for a in built["arguments"]] == ["ROLE_IN", "ROLE_OUT"]
 
 

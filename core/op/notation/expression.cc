@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "core/base/near_miss.h"
@@ -101,7 +102,10 @@ class Builder {
 
   absl::StatusOr<Value> BuildCall(const Syntax& syntax) {
     std::vector<Value> arguments;
-    const Op* op = FindOp(syntax.text);
+    // With a tensor named Exp, `Exp(i)` is more likely a read that lacks its brackets.
+    const Op* op = scope_.Find<KnownTensor>(syntax.text)
+                       ? FindOp(syntax.text)
+                       : FindOp(absl::AsciiStrToLower(syntax.text));
     const absl::StatusOr<Dtype> dtype = DtypeNamed(syntax.text, scope_);
     if (!dtype.ok() && !(op && op->IsIntrinsic())) return UnknownFunction(syntax.text);
     for (const Syntax& operand : syntax.operands) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "core/base/status_macros.h"
 #include "core/op/field.h"
@@ -19,7 +20,9 @@ constexpr size_t kMaxConditions = 32;
 
 bool IsIndexOperator(const Syntax& syntax) {
   if (syntax.kind == Kind::kCall) {
-    return (syntax.text == "min" || syntax.text == "max") && syntax.operands.size() == 2;
+    return (absl::EqualsIgnoreCase(syntax.text, "min") ||
+            absl::EqualsIgnoreCase(syntax.text, "max")) &&
+           syntax.operands.size() == 2;
   }
   return syntax.kind == Kind::kNegate ||
          (syntax.kind == Kind::kArithmetic && syntax.text.find_first_of("+-*/%") == 0);
@@ -43,8 +46,8 @@ absl::StatusOr<Index> Combine(const Syntax& syntax, const Index& a, const Index&
   const std::string_view sign = syntax.text;
   if (sign == "+") return a + b;
   if (sign == "-") return a - b;
-  if (sign == "min") return Min(a, b);
-  if (sign == "max") return Max(a, b);
+  if (absl::EqualsIgnoreCase(sign, "min")) return Min(a, b);
+  if (absl::EqualsIgnoreCase(sign, "max")) return Max(a, b);
   if (sign == "*") {
     if (!a.AsConstant() && !b.AsConstant()) {
       return scope.source.Error(sign, "an index may be multiplied only by a constant");

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/match.h"
 #include "core/base/status_macros.h"
 #include "core/op/notation/lexer.h"
 
@@ -45,6 +47,12 @@ constexpr std::array<Operator, 16> kOperators = {{
     {"%", 7, Kind::kArithmetic},
 }};
 
+std::optional<Reducer> ExtremeOf(const Token& token) {
+  if (absl::EqualsIgnoreCase(token.text, "max")) return Reducer::kMax;
+  if (absl::EqualsIgnoreCase(token.text, "min")) return Reducer::kMin;
+  return std::nullopt;
+}
+
 class Parser {
  public:
   Parser(const Source& source, std::vector<Token> tokens)
@@ -65,6 +73,20 @@ class Parser {
 
   bool Accept(std::string_view text) {
     if (next().text != text) return false;
+    ++position_;
+    return true;
+  }
+
+  // `Input` may also name a tensor, so in other letter case it counts only where no name could
+  // stand: before another name on its line, unless that starts `max=` or `min=`.
+  bool AcceptKeyword(std::string_view keyword) {
+    if (Accept(keyword)) return true;
+    if (!absl::EqualsIgnoreCase(next().text, keyword)) return false;
+    const Token& after = tokens_[position_ + 1];
+    if (after.kind != Token::Kind::kName || after.starts_line ||
+        (ExtremeOf(after) && tokens_[position_ + 2].text == "=")) {
+      return false;
+    }
     ++position_;
     return true;
   }
@@ -115,10 +137,11 @@ class Parser {
   }
 
   absl::Status ParseStatement() {
-    if (Accept("param")) return ParseBindings(definition_.parameters, "=");
-    if (Accept("let")) return ParseBindings(definition_.lets, "=");
-    if (Accept("input")) return ParseList(definition_.inputs, {}, [&] { return ParseInput(); });
-    if (Accept("output")) {
+    if (AcceptKeyword("param")) return ParseBindings(definition_.parameters, "=");
+    if (AcceptKeyword("let")) return ParseBindings(definition_.lets, "=");
+    if (AcceptKeyword("input"))
+      return ParseList(definition_.inputs, {}, [&] { return ParseInput(); });
+    if (AcceptKeyword("output")) {
       return ParseList(definition_.outputs, {}, [&] { return ParseName("a stage's name"); });
     }
     if (definition_.stages.size() == kMaxStages) {
@@ -145,13 +168,12 @@ class Parser {
     if (Accept("+=")) {
       stage.reducer = Reducer::kSum;
     } else {
-      if (next().text == "max" || next().text == "min") {
-        stage.reducer = tokens_[position_++].text == "max" ? Reducer::kMax : Reducer::kMin;
-      }
+      stage.reducer = ExtremeOf(next());
+      if (stage.reducer) ++position_;
       if (!Accept("=")) return Expected("'=', '+=', 'max=' or 'min='");
     }
     KDYNO_ASSIGN_OR_RETURN(stage.value, ParseExpression());
-    if (Accept("for")) KDYNO_RETURN_IF_ERROR(ParseBindings(stage.reduction_axes, "<"));
+    if (AcceptKeyword("for")) KDYNO_RETURN_IF_ERROR(ParseBindings(stage.reduction_axes, "<"));
     return stage;
   }
 

@@ -5,8 +5,7 @@
 #include "absl/functional/overload.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
-#include "core/base/file.h"
+#include "core/base/input_file.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 #include "google/protobuf/json/json.h"
@@ -19,7 +18,7 @@ namespace {
 namespace json = google::protobuf::json;
 
 constexpr int kVersion = 1;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr FileLimit kFileLimit = {4 << 20, "a schedule"};
 
 absl::Status RefuseIfNewer(double version) {
   if (version <= kVersion) return absl::OkStatus();
@@ -58,7 +57,7 @@ absl::StatusOr<std::vector<Operand>> FromMessages(
 
 absl::StatusOr<Step> FromMessage(const v1::Step& message) {
   if (message.primitive().empty()) return absl::InvalidArgumentError("it names no primitive");
-  Step step{.primitive = message.primitive()};
+  Step step{.primitive = absl::AsciiStrToLower(message.primitive())};
   KDYNO_ASSIGN_OR_RETURN(step.operands, FromMessages(message.operands()));
   KDYNO_ASSIGN_OR_RETURN(step.decision, FromMessages(message.decision()));
   return step;
@@ -114,18 +113,18 @@ std::string TraceToJson(const Trace& trace) {
 }
 
 absl::StatusOr<Trace> TraceFromJson(std::string_view text) {
-  absl::ConsumePrefix(&text, kByteOrderMark);
+  const std::string plain = PlainText(std::string(text));
   v1::Trace message;
-  const absl::Status parsed = json::JsonStringToMessage(text, &message);
+  const absl::Status parsed = json::JsonStringToMessage(plain, &message);
   if (parsed.ok()) return FromMessage(message);
-  KDYNO_RETURN_IF_ERROR(RefuseIfNewer(VersionOf(text)));
+  KDYNO_RETURN_IF_ERROR(RefuseIfNewer(VersionOf(plain)));
   std::string reason = ToValidUtf8(parsed.message());
   absl::RemoveExtraAsciiWhitespace(&reason);  // Protobuf varies its spaces on purpose.
   return absl::InvalidArgumentError(absl::StrCat("not a trace: ", reason));
 }
 
 absl::StatusOr<Trace> ReadTrace(const std::filesystem::path& path) {
-  KDYNO_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  KDYNO_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path, kFileLimit));
   absl::StatusOr<Trace> trace = TraceFromJson(text);
   if (!trace.ok()) return WithContext(trace.status(), path.string());
   return trace;
