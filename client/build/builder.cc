@@ -180,7 +180,7 @@ Built BuiltBy(CudaBuild build) {
 }
 
 absl::StatusOr<std::string> BytesOf(const fs::path& file) {
-  KDYNO_ASSIGN_OR_RETURN(std::string bytes, ReadFile(file));
+  KDYNO_ASSIGN_OR_RETURN(std::string bytes, ReadInputFile(file, kBuiltFileLimit));
   // Compilers skip a byte-order mark, but NVIDIA's assembler does not.
   if (absl::EqualsIgnoreCase(file.extension().native(), ".ptx")) return PlainText(std::move(bytes));
   return bytes;

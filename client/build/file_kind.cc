@@ -14,11 +14,14 @@
 #include "core/artifact/tar_archive.h"
 #include "core/artifact/tvm_cuda_module.h"
 #include "core/base/file.h"
+#include "core/base/status_macros.h"
 
 namespace kdyno {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr FileLimit kSourceLimit = {64 << 20, "a source"};
 
 // The section that holds a library's kernels, and the libraries through which it may reach a GPU.
 constexpr std::string_view kCudaMarks[] = {".nv_fatbin", "libcuda.so", "libcudart.so", "libcublas"};
@@ -72,7 +75,9 @@ absl::Status CheckKernelFile(const fs::path& path) {
     return absl::InvalidArgumentError(
         absl::StrCat(path.native(), " is a pipe or a device: save the kernel to a file"));
   }
-  return KindOfFile(path).status();
+  KDYNO_ASSIGN_OR_RETURN(const FileKind kind, KindOfFile(path));
+  const bool is_built = kind == FileKind::kPrebuilt || kind == FileKind::kDeviceCode;
+  return CheckFileSize(path, is_built ? kBuiltFileLimit : kSourceLimit);
 }
 
 bool MayNeedLaunch(const fs::path& path) {

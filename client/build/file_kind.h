@@ -8,8 +8,11 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/base/input_file.h"
 
 namespace kdyno {
+
+inline constexpr FileLimit kBuiltFileLimit = {int64_t{4} << 30, "a built kernel or library"};
 
 enum class FileKind : uint8_t {
   kC,

@@ -5,7 +5,8 @@
 #include <utility>
 
 #include "absl/strings/str_replace.h"
-#include "core/base/file.h"
+#include "client/build/file_kind.h"
+#include "core/base/input_file.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 
@@ -54,7 +55,7 @@ absl::StatusOr<const LibraryFinder::File*> LibraryFinder::Load(const fs::path& p
   std::error_code error;
   const fs::path canonical = fs::canonical(path, error);
   if (const auto known = files_.find(canonical); known != files_.end()) return &known->second;
-  KDYNO_ASSIGN_OR_RETURN(std::string bytes, ReadFile(path));
+  KDYNO_ASSIGN_OR_RETURN(std::string bytes, ReadInputFile(path, kBuiltFileLimit));
   File& file = files_[canonical];
   file.folder = canonical.parent_path();
   file.dynamic = ReadDynamicSection(bytes);

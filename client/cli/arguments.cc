@@ -13,11 +13,13 @@
 #include "absl/strings/str_split.h"
 #include "client/cli/npy.h"
 #include "core/base/dtype.h"
-#include "core/base/file.h"
+#include "core/base/input_file.h"
 #include "core/base/status_macros.h"
 
 namespace kdyno {
 namespace {
+
+constexpr FileLimit kNpyLimit = {int64_t{4} << 30, "a .npy file"};
 
 using Halves = std::pair<std::string_view, std::string_view>;
 
@@ -32,7 +34,7 @@ std::string TypeOf(const v1::Tensor& tensor) {
 
 // A tensor with the file's elements as its `data`.
 absl::StatusOr<v1::Tensor> LoadTensor(const std::string& path, Artifacts& artifacts) {
-  KDYNO_ASSIGN_OR_RETURN(const std::string file, ReadFile(path));
+  KDYNO_ASSIGN_OR_RETURN(const std::string file, ReadInputFile(path, kNpyLimit));
   KDYNO_ASSIGN_OR_RETURN(NpyArray array, ParseNpy(file));
   v1::Tensor tensor;
   tensor.set_dtype(InfoOf(array.dtype).name);

@@ -16,6 +16,8 @@ namespace {
 
 // Bounds the parser's recursion.
 constexpr size_t kMaxLength = 1000;
+// Values that each use the next one twice would double with every -D.
+constexpr size_t kMaxSubstitutedBytes = 64 << 10;
 // From the loosest to the tightest.
 constexpr std::string_view kOperators[] = {"<< >>", "+ -", "* / %"};
 
@@ -118,34 +120,67 @@ class Parser {
   std::string_view rest_;
 };
 
+class Substituter {
+ public:
+  explicit Substituter(std::span<const std::string> defines)
+      : defines_(defines), in_use_(defines.size()) {}
+
+  absl::Status Append(std::string_view text, std::string& result) {
+    bytes_ += text.size();
+    if (bytes_ > kMaxSubstitutedBytes) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("with the values of -D it takes over ", kMaxSubstitutedBytes >> 10, " KiB"));
+    }
+    while (!text.empty()) {
+      const std::string_view word = TakeWord(text);
+      if (word.empty()) {
+        result += std::exchange(text, text.substr(1))[0];
+      } else {
+        KDYNO_RETURN_IF_ERROR(AppendWord(word, result));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status AppendWord(std::string_view word, std::string& result) {
+    const size_t index =
+        std::ranges::find(defines_, word,
+                          [](std::string_view one) { return one.substr(0, one.find('=')); }) -
+        defines_.begin();
+    if (index == defines_.size() || in_use_[index]) {
+      result += word;
+      return absl::OkStatus();
+    }
+    const std::string_view define = defines_[index];
+    in_use_[index] = true;
+    KDYNO_RETURN_IF_ERROR(Append(define == word ? "1" : define.substr(word.size() + 1), result));
+    in_use_[index] = false;
+    return absl::OkStatus();
+  }
+
+  std::span<const std::string> defines_;
+  std::vector<bool> in_use_;  // A value may use the other names, but not its own.
+  size_t bytes_ = 0;
+};
+
 }  // namespace
 
-std::string Substitute(std::string_view text, std::span<const std::string> defines) {
+absl::StatusOr<std::string> Substitute(std::string_view text,
+                                       std::span<const std::string> defines) {
   std::string result;
-  while (!text.empty()) {
-    const std::string_view word = TakeWord(text);
-    const auto define = std::ranges::find(
-        defines, word, [](std::string_view one) { return one.substr(0, one.find('=')); });
-    if (word.empty()) {
-      result += std::exchange(text, text.substr(1))[0];
-    } else if (define == defines.end()) {
-      result += word;
-    } else if (*define == word) {
-      result += '1';
-    } else {
-      // A value may use the other names, but not its own.
-      std::vector<std::string> others(defines.begin(), define);
-      others.insert(others.end(), define + 1, defines.end());
-      result += Substitute(std::string_view(*define).substr(word.size() + 1), others);
-    }
-  }
+  KDYNO_RETURN_IF_ERROR(Substituter(defines).Append(text, result));
   return result;
 }
 
 absl::StatusOr<std::vector<int64_t>> EvaluateIntegers(std::string_view text,
                                                       std::span<const std::string> defines) {
-  const std::string plain = Substitute(text, defines);
-  if (plain.size() > kMaxLength) return absl::InvalidArgumentError("it is too long");
+  KDYNO_ASSIGN_OR_RETURN(const std::string plain, Substitute(text, defines));
+  if (plain.size() > kMaxLength) {
+    return absl::InvalidArgumentError(absl::StrCat("it is too long: with the values of -D it has ",
+                                                   plain.size(), " characters, and the limit is ",
+                                                   kMaxLength));
+  }
   return Parser(plain).List("");
 }
 

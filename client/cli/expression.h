@@ -13,7 +13,7 @@
 namespace kdyno {
 
 // `text` with the value of each name in its place, as the preprocessor would leave it.
-std::string Substitute(std::string_view text, std::span<const std::string> defines);
+absl::StatusOr<std::string> Substitute(std::string_view text, std::span<const std::string> defines);
 
 // The values of integer expressions between commas. They have C's + - * / % << >> and brackets,
 // and cdiv(a, b), which rounds up, min(a, b) and max(a, b).

@@ -40,14 +40,14 @@ TEST(EvaluateIntegers, SaysWhatIsWrong) {
       {"1.5", "at '.5'"},
       {"16x16", "16x16 is not a 64-bit integer"},
       {"cdiv(1)", "cdiv takes two"},
-      {std::string(100000, '('), "too long"}};
+      {std::string(1001, '('), "too long"}};
   for (const auto& [text, cause] : cases) {
     EXPECT_THAT(EvaluateIntegers(text, kDefines), FailsWith(cause));
   }
 }
 
 TEST(Substitute, ReplacesWholeNames) {
-  EXPECT_EQ(Substitute("ns::TILE_gemm<T, TILE>", kDefines), "ns::TILE_gemm<float, 16>");
+  EXPECT_EQ(Substitute("ns::TILE_gemm<T, TILE>", kDefines).value(), "ns::TILE_gemm<float, 16>");
 }
 
 }  // namespace

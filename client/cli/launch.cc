@@ -21,7 +21,7 @@ absl::StatusOr<std::vector<int64_t>> Evaluate(std::string_view flag, const std::
 }
 
 absl::StatusOr<int64_t> SharedBytes(const std::string& text, std::span<const std::string> defines) {
-  if (auto bytes = ParseBytes(Substitute(text, defines)); bytes.ok()) return bytes;
+  if (auto bytes = ParseBytes(Substitute(text, defines).value_or("")); bytes.ok()) return bytes;
   KDYNO_ASSIGN_OR_RETURN(const std::vector<int64_t> values, Evaluate("--shared", text, defines));
   if (values.size() == 1) return values[0];
   return absl::InvalidArgumentError(absl::StrCat(

@@ -46,8 +46,11 @@ absl::StatusOr<std::string> DefaultTarget(std::span<const std::string> files) {
   return "cuda";
 }
 
-BuildJob WithEntry(BuildJob job, const std::string& entry) {
-  if (MayNeedLaunch(job.file)) job.entry = Substitute(entry, job.defines);
+absl::StatusOr<BuildJob> WithEntry(BuildJob job, const std::string& entry) {
+  if (!MayNeedLaunch(job.file)) return job;
+  absl::StatusOr<std::string> substituted = Substitute(entry, job.defines);
+  KDYNO_RETURN_IF_ERROR(WithContext(substituted.status(), "the entry " + entry));
+  job.entry = *std::move(substituted);
   return job;
 }
 
@@ -264,6 +267,7 @@ absl::StatusOr<PreparedBatch> PrepareBatch(Session& session, Artifacts& artifact
                          SortOperands(session.options(), common.check().op()));
   KDYNO_ASSIGN_OR_RETURN(const Sweep sweep, ExpandSweep(operands.files, options.defines));
   const size_t candidates = sweep.candidates.size() + operands.schedules.size();
+  KDYNO_RETURN_IF_ERROR(CheckCandidateCount(candidates));
   if (session.options().command == Command::kCompare && candidates != 2) {
     return absl::InvalidArgumentError(
         absl::StrCat("compare takes two candidates, not ", candidates,
@@ -272,14 +276,15 @@ absl::StatusOr<PreparedBatch> PrepareBatch(Session& session, Artifacts& artifact
   std::vector<BuildJob> jobs;
   jobs.reserve(sweep.candidates.size() + 1);
   for (const Candidate& candidate : sweep.candidates) {
-    jobs.push_back(WithEntry(candidate.job, options.entry));
+    KDYNO_ASSIGN_OR_RETURN(jobs.emplace_back(), WithEntry(candidate.job, options.entry));
   }
   // The reference is often one of the candidates, and is then built once.
   std::optional<size_t> reference;
   if (options.reference) {
     KDYNO_RETURN_IF_ERROR(WithContext(CheckKernelFile(*options.reference), "--reference"));
-    const BuildJob job = WithEntry({*options.reference, sweep.first_defines},
-                                   options.reference_entry.value_or(options.entry));
+    KDYNO_ASSIGN_OR_RETURN(const BuildJob job,
+                           WithEntry({*options.reference, sweep.first_defines},
+                                     options.reference_entry.value_or(options.entry)));
     reference = std::ranges::find(jobs, job) - jobs.begin();
     if (reference == jobs.size()) jobs.push_back(job);
   }

@@ -102,6 +102,7 @@ absl::StatusOr<Operands> SortOperands(const Options& options, const v1::Workload
       operands.schedules.push_back({names.Of(value), place, std::move(job), unreadable});
     } else {
       KDYNO_ASSIGN_OR_RETURN(const std::vector<uint64_t> seeds, ParseSeeds(value));
+      KDYNO_RETURN_IF_ERROR(CheckCandidateCount(operands.schedules.size() + seeds.size()));
       for (const uint64_t seed : seeds) {
         ScheduleJob job = ScheduleJobOf(workload, kDefault);
         job->set_seed(seed);

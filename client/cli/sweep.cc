@@ -19,10 +19,9 @@ namespace {
 
 using Defines = std::vector<std::string>;
 
-absl::Status TooMany() {
-  return absl::InvalidArgumentError(absl::StrCat("the sweep has over ", kMaxFuturesPerCall,
-                                                 " candidates: give fewer values, or split it"));
-}
+constexpr size_t kMaxNames = 256;
+// Each candidate holds its own definitions, several times over, and sends them to the coordinator.
+constexpr size_t kMaxDefinitionBytes = 16 << 20;
 
 std::vector<std::string> SplitValues(std::string_view text) {
   std::vector<std::string> values(1);
@@ -65,17 +64,47 @@ absl::StatusOr<Defines> ChoicesOf(const std::string& define, std::set<std::strin
   return choices;
 }
 
-absl::StatusOr<std::vector<Defines>> Combinations(std::span<const std::string> defines) {
-  std::vector<Defines> combinations(1);
-  std::set<std::string> names;
-  for (const std::string& define : defines) {
-    KDYNO_ASSIGN_OR_RETURN(const Defines choices, ChoicesOf(define, names));
-    if (combinations.size() * choices.size() > kMaxFuturesPerCall) return TooMany();
-    for (const Defines& start : std::exchange(combinations, {})) {
-      for (const std::string& choice : choices) combinations.emplace_back(start).push_back(choice);
+// Every combination of the values of -D, none of which is made until it is asked for.
+class Combinations {
+ public:
+  static absl::StatusOr<Combinations> Of(std::span<const std::string> defines) {
+    if (defines.size() > kMaxNames) {
+      return absl::InvalidArgumentError(absl::StrCat("there are ", defines.size(),
+                                                     " -D names, and the limit is ", kMaxNames,
+                                                     ": put the constant ones in a header"));
     }
+    Combinations all;
+    std::set<std::string> names;
+    for (const std::string& define : defines) {
+      KDYNO_ASSIGN_OR_RETURN(Defines choices, ChoicesOf(define, names));
+      KDYNO_RETURN_IF_ERROR(CheckCandidateCount(all.size_ * choices.size()));
+      all.bytes_ *= choices.size();
+      for (const std::string& choice : choices) all.bytes_ += all.size_ * choice.size();
+      all.size_ *= choices.size();
+      all.choices_.push_back(std::move(choices));
+    }
+    return all;
   }
-  return combinations;
+
+  size_t size() const { return size_; }
+  size_t bytes() const { return bytes_; }  // Of all their definitions.
+
+  Defines operator[](size_t index) const {
+    Defines combination(choices_.size());
+    for (size_t i = choices_.size(); i-- > 0; index /= choices_[i].size()) {
+      combination[i] = choices_[i][index % choices_[i].size()];
+    }
+    return combination;
+  }
+
+ private:
+  std::vector<Defines> choices_;
+  size_t size_ = 1;
+  size_t bytes_ = 0;
+};
+
+bool IsSwept(const std::string& file) {
+  return KindOfFile(file).value_or(FileKind::kPrebuilt) != FileKind::kPrebuilt;
 }
 
 }  // namespace
@@ -91,22 +120,35 @@ std::string FileNames::Of(const std::filesystem::path& file) const {
   return ToValidUtf8((name_tells ? file.filename() : file).native());
 }
 
+absl::Status CheckCandidateCount(size_t count) {
+  if (count <= kMaxFuturesPerCall) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("the sweep has over ", kMaxFuturesPerCall,
+                                                 " candidates: give fewer values, or split it"));
+}
+
 absl::StatusOr<Sweep> ExpandSweep(std::span<const std::string> files,
                                   std::span<const std::string> defines) {
-  KDYNO_ASSIGN_OR_RETURN(const std::vector<Defines> combinations, Combinations(defines));
-  const std::vector<Defines> no_defines(1);
+  KDYNO_ASSIGN_OR_RETURN(const Combinations combinations, Combinations::Of(defines));
+  const size_t swept = std::ranges::count_if(files, IsSwept);
+  KDYNO_RETURN_IF_ERROR(CheckCandidateCount(swept * combinations.size() + files.size() - swept));
+  if (swept * combinations.bytes() > kMaxDefinitionBytes) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the -D values of all candidates take over ", FormatBytes(kMaxDefinitionBytes),
+                     ": put the constant ones in a header, or split the sweep"));
+  }
   const FileNames names(files);
+  const Combinations no_defines;
 
   Sweep sweep = {.first_defines = combinations[0]};
   for (size_t i = 0; i < files.size(); ++i) {
     const std::filesystem::path file = files[i];
-    const bool is_swept = KindOfFile(file).value_or(FileKind::kPrebuilt) != FileKind::kPrebuilt;
-    for (const Defines& combination : is_swept ? combinations : no_defines) {
+    const Combinations& own = IsSwept(files[i]) ? combinations : no_defines;
+    for (size_t n = 0; n < own.size(); ++n) {
+      Defines combination = own[n];
       std::string name = names.Of(file);
       for (const std::string& define : combination) absl::StrAppend(&name, " ", define);
-      sweep.candidates.push_back({ToValidUtf8(name), {file, combination}, i});
+      sweep.candidates.push_back({ToValidUtf8(name), {file, std::move(combination)}, i});
     }
-    if (sweep.candidates.size() > kMaxFuturesPerCall) return TooMany();
   }
   return sweep;
 }

@@ -38,6 +38,9 @@ struct Sweep {
   std::vector<std::string> first_defines;
 };
 
+// Refuses more than one batch can hold.
+absl::Status CheckCandidateCount(size_t count);
+
 // `defines` are the values of -D: NAME, NAME=V or NAME=V1,V2. A comma inside brackets or quotes
 // belongs to its value.
 absl::StatusOr<Sweep> ExpandSweep(std::span<const std::string> files,

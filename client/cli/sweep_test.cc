@@ -1,6 +1,7 @@
 #include "client/cli/sweep.h"
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "core/base/status_matchers.h"
 
 namespace kdyno {
@@ -50,6 +51,30 @@ TEST(ExpandSweep, RefusesWhatCannotBeMeant) {
   Strings huge(64);
   for (size_t i = 0; i < huge.size(); ++i) huge[i] = absl::StrCat("N", i, "=0,1");
   EXPECT_THAT(Refusal(huge), FailsWith("split it"));
+}
+
+// NAME=0,1,...
+std::string Counting(std::string_view name, int count) {
+  std::string define = absl::StrCat(name, "=0");
+  for (int value = 1; value < count; ++value) absl::StrAppend(&define, ",", value);
+  return define;
+}
+
+TEST(ExpandSweep, CountsTheCandidatesOfAllFiles) {
+  const Strings defines = {Counting("M", 250), Counting("N", 100)};
+  const Strings names = Names({"a.c", "b.c"}, defines);
+  EXPECT_EQ(names.size(), 50'000);
+  EXPECT_EQ(names.back(), "b.c M=249 N=99");
+  EXPECT_THAT(ExpandSweep(Strings{"a.c", "b.c", "c.so"}, defines), FailsWith("over 50000"));
+}
+
+TEST(ExpandSweep, CountsTheDefinitionsOfAllCandidates) {
+  // With "N=1", each of the 1024 has 16 KiB.
+  Strings defines = {"N=" + absl::StrJoin(std::vector(1024, 1), ","), "TEXT="};
+  defines[1].resize((16 << 10) - 3, 'x');
+  EXPECT_OK(Refusal(defines));
+  defines[1] += 'x';
+  EXPECT_THAT(Refusal(defines), FailsWith("take over 16 MiB"));
 }
 
 }  // namespace

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-#include <functional>
 #include <iomanip>
+#include <map>
 #include <sstream>
 #include <system_error>
 #include <utility>
@@ -25,6 +25,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Before equal ones are merged, so that a list can name every layer of a network.
+constexpr size_t kMaxListed = 10'000;
 constexpr FileLimit kFileLimit = {4 << 20, "a list of workloads"};
 
 constexpr char kLineForm[] =
@@ -81,39 +83,41 @@ absl::StatusOr<v1::TuneTask> ParseTask(std::span<const std::string> words, const
   return task;
 }
 
+using Identity = std::pair<std::string_view, std::string_view>;
+
 // The name of a user's own op is only its file's.
-std::pair<std::string_view, std::string_view> IdentityOf(const v1::Workload& workload) {
-  const std::pair<std::string_view, std::string_view> parts =
-      absl::StrSplit(workload.spelling(), absl::MaxSplits(':', 1));
+Identity IdentityOf(const v1::TuneTask& task) {
+  const v1::Workload& workload = task.workload();
+  const Identity parts = absl::StrSplit(workload.spelling(), absl::MaxSplits(':', 1));
   return {workload.definition().empty() ? parts.first : workload.definition(), parts.second};
 }
 
-bool SameWorkload(const v1::TuneTask& a, const v1::TuneTask& b) {
-  return IdentityOf(a.workload()) == IdentityOf(b.workload());
-}
+// The position of each name's first task. A header spells a name in capitals too, and so do these.
+using Positions = std::map<std::string, size_t>;
 
 absl::Status AddLine(const std::string& line, const fs::path& folder,
-                     std::vector<v1::TuneTask>& tasks) {
+                     std::vector<v1::TuneTask>& tasks, Positions& named) {
   KDYNO_ASSIGN_OR_RETURN(const std::vector<std::string> words, WordsOf(line));
   if (words.empty()) return absl::OkStatus();
-  KDYNO_ASSIGN_OR_RETURN(v1::TuneTask task, ParseTask(words, folder));
-  for (const v1::TuneTask& other : tasks) {
-    // A header spells its name in capitals too.
-    if (!task.name().empty() && absl::EqualsIgnoreCase(other.name(), task.name()) &&
-        !SameWorkload(task, other)) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("the name '", task.name(), "' is taken by ", other.workload().spelling()));
-    }
+  if (tasks.size() >= kMaxListed) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "there are over ", kMaxListed, " workloads: give equal ones one line and a weight"));
   }
-  tasks.push_back(std::move(task));
-  return absl::OkStatus();
+  KDYNO_ASSIGN_OR_RETURN(tasks.emplace_back(), ParseTask(words, folder));
+  const v1::TuneTask& task = tasks.back();
+  if (task.name().empty()) return absl::OkStatus();
+  const v1::TuneTask& first =
+      tasks[named.emplace(absl::AsciiStrToUpper(task.name()), tasks.size() - 1).first->second];
+  if (IdentityOf(first) == IdentityOf(task)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the name '", task.name(), "' is taken by ", first.workload().spelling()));
 }
 
-absl::Status AddList(const fs::path& path, std::vector<v1::TuneTask>& tasks) {
+absl::Status AddList(const fs::path& path, std::vector<v1::TuneTask>& tasks, Positions& named) {
   KDYNO_ASSIGN_OR_RETURN(const std::vector<NumberedLine> lines, ReadLines(path, kFileLimit));
   const size_t before = tasks.size();
   for (const NumberedLine& line : lines) {
-    KDYNO_RETURN_IF_ERROR(WithContext(AddLine(line.text, path.parent_path(), tasks),
+    KDYNO_RETURN_IF_ERROR(WithContext(AddLine(line.text, path.parent_path(), tasks, named),
                                       absl::StrCat(path.native(), ":", line.number)));
   }
   if (tasks.size() > before) return absl::OkStatus();
@@ -124,9 +128,10 @@ absl::Status AddList(const fs::path& path, std::vector<v1::TuneTask>& tasks) {
 
 absl::StatusOr<std::vector<v1::TuneTask>> ReadTasks(std::span<const std::string> operands) {
   std::vector<v1::TuneTask> tasks;
+  Positions named;
   for (const std::string& operand : operands) {
     if (IsList(operand)) {
-      KDYNO_RETURN_IF_ERROR(AddList(operand, tasks));
+      KDYNO_RETURN_IF_ERROR(AddList(operand, tasks, named));
     } else {
       v1::TuneTask& task = tasks.emplace_back();
       task.set_weight(1);
@@ -139,16 +144,18 @@ absl::StatusOr<std::vector<v1::TuneTask>> ReadTasks(std::span<const std::string>
 std::vector<v1::TuneTask> MergeTasks(std::span<const v1::TuneTask> tasks,
                                      absl::FunctionRef<void(std::string_view)> notify) {
   std::vector<v1::TuneTask> merged;
+  std::map<Identity, size_t> positions;
   for (const v1::TuneTask& task : tasks) {
-    const auto same = std::ranges::find_if(merged, std::bind_front(SameWorkload, task));
-    if (same == merged.end()) {
+    const auto [position, is_new] = positions.emplace(IdentityOf(task), merged.size());
+    if (is_new) {
       merged.push_back(task);
       continue;
     }
-    same->set_weight(same->weight() + task.weight());
-    if (same->name().empty()) same->set_name(task.name());
-    if (!task.name().empty() && task.name() != same->name()) {
-      notify(absl::StrCat(task.name(), " is the same workload as ", same->name(),
+    v1::TuneTask& same = merged[position->second];
+    same.set_weight(same.weight() + task.weight());
+    if (same.name().empty()) same.set_name(task.name());
+    if (!task.name().empty() && task.name() != same.name()) {
+      notify(absl::StrCat(task.name(), " is the same workload as ", same.name(),
                           ", whose kernel serves both"));
     }
   }

@@ -12,7 +12,8 @@ namespace kdyno {
 // Whether it starts as a tar file does, or a gzip file.
 bool LooksLikeTar(std::string_view bytes);
 
-// The contents of its members that are named *.o. Nothing is written to disk.
+// The contents of its members that are named *.o. Nothing is written to disk. It refuses an
+// archive that would expand too far.
 absl::StatusOr<std::vector<std::string>> ReadObjectsFromTar(std::string_view bytes);
 
 }  // namespace kdyno

@@ -18,6 +18,9 @@
 namespace kdyno {
 namespace {
 
+// Also bounds the recursion through hosts that are spelled as strings.
+constexpr size_t kMaxBytes = 16 << 10;
+constexpr int kMaxHosts = 4;
 constexpr std::string_view kListTags = "`kdyno targets` lists the tags";
 
 StringList TagNames() {
@@ -148,7 +151,14 @@ absl::StatusOr<TargetOptions> InLowerCase(TargetOptions given) {
   return options;
 }
 
+absl::Status CheckLength(std::string_view text) {
+  if (text.size() <= kMaxBytes) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("it takes ", text.size(), " bytes, and the limit is ", FormatBytes(kMaxBytes)));
+}
+
 absl::StatusOr<Target> ParseText(std::string_view text) {
+  KDYNO_RETURN_IF_ERROR(CheckLength(text));
   if (ToValidUtf8(text) != text) return absl::InvalidArgumentError("it is not UTF-8");
   const std::string plain = PlainText(std::string(text));
   text = absl::StripAsciiWhitespace(plain);
@@ -184,9 +194,18 @@ absl::StatusOr<Target> Target::Create(TargetOptions options) {
   if (const auto spelling = options.extract("host")) {
     absl::StatusOr<Target> parsed = ParseText(std::get<std::string>(spelling.mapped()));
     if (!parsed.ok()) return WithContext(parsed.status(), "in its host");
+    int depth = 0;
+    for (const Target* inner = &*parsed; inner != nullptr; inner = inner->host()) ++depth;
+    if (depth > kMaxHosts) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("its hosts are nested over ", kMaxHosts, " deep: keep the outermost"));
+    }
     host = std::make_shared<const Target>(*std::move(parsed));
   }
-  return Target(*kind, std::move(options), std::move(host));
+  Target target(*kind, std::move(options), std::move(host));
+  // Parse must be able to read it back.
+  KDYNO_RETURN_IF_ERROR(CheckLength(target.json_));
+  return target;
 }
 
 Target::Target(const TargetKind& kind, TargetOptions options, std::shared_ptr<const Target> host)

@@ -1,6 +1,7 @@
 """From Inputs to the farm's RunnerInputs, through `kdyno build`."""
 
 import contextlib
+import errno
 import math
 import os
 import tempfile
@@ -14,7 +15,7 @@ from google.protobuf import json_format
 from kdyno._artifacts import Artifacts
 from kdyno._connection import Connection
 from kdyno._errors import InputError
-from kdyno._flags import Speller, define_values
+from kdyno._flags import Speller, check_candidate_count, define_values
 from kdyno._inputs import Input
 from kdyno._program import Program
 from kdyno._schedule import Schedule, trace_file
@@ -32,7 +33,15 @@ class _Call:
     files: dict[int, str] = field(default_factory=dict)
 
     def make(self, program: Program, command: Sequence[str]) -> _Candidates:
-        printed = program.run([*command, *self.flags, "--", *self.files.values()])
+        try:
+            printed = program.run([*command, *self.flags, "--", *self.files.values()])
+        except OSError as error:
+            if error.errno != errno.E2BIG:
+                raise
+            raise InputError(
+                "the defines and paths are too long for a command line: give one name at most "
+                "128 KiB of values, or split the batch"
+            ) from None
         built = json_format.Parse(printed, runner_pb2.RunRequest()).inputs
         each = len(built) // len(self.files)
         return {place: built[n * each : (n + 1) * each] for n, place in enumerate(self.files)}
@@ -79,6 +88,7 @@ def _plan(inputs: Sequence[Input | Schedule], speller: Speller) -> tuple[list[_C
             kernel = trace_file(kernel.trace, kernel.name)
         file = speller.kernel(kernel)
         count = math.prod(len(define_values(value)) for value in one.defines.values())
+        check_candidate_count(count)
         # Alone in its call, an unreadable file would fail the call, and with it the whole batch.
         if count == 0 or not (os.path.isfile(file) and os.access(file, os.R_OK)):
             settled[place] = [_unreadable(file)] * count

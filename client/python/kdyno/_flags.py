@@ -1,6 +1,7 @@
 """An Input, as the arguments of `kdyno build`."""
 
 import contextlib
+import itertools
 import os
 import re
 import tempfile
@@ -23,6 +24,8 @@ from kdyno._inputs import (
     Tensor,
     target_text,
 )
+
+_MAX_CANDIDATES = 50_000
 
 # Fields of Input whose flag has the same name.
 _VALUES = (
@@ -150,7 +153,17 @@ def spelling() -> Iterator[Speller]:
 def define_values(value: object) -> list[str]:
     if isinstance(value, str) or not isinstance(value, Iterable):
         return [_text(value)]
-    return [_text(one) for one in value]
+    values = [_text(one) for one in itertools.islice(value, _MAX_CANDIDATES + 1)]
+    check_candidate_count(len(values))
+    return values
+
+
+def check_candidate_count(count: int) -> None:
+    """The program checks too, but only what can be spelled out for it."""
+    if count > _MAX_CANDIDATES:
+        raise InputError(
+            f"the sweep has over {_MAX_CANDIDATES} candidates: give fewer values, or split it"
+        )
 
 
 def _several(files: File | Sequence[File]) -> Sequence[File]:

@@ -178,7 +178,8 @@ class Parser {
   }
 
   absl::Status TooLarge(std::string_view place) const {
-    return source_.Error(place, "this expression is too long or too deep: cut it into stages");
+    return source_.Error(place, "this expression is too long or too deep, with over ", kMaxNodes,
+                         " terms or ", kMaxDepth, " levels: cut it into stages");
   }
 
   template <typename... Operands>
