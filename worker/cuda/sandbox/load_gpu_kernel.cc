@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/artifact/device_code.h"
 #include "core/artifact/launch_list.h"
 #include "core/artifact/tar_archive.h"
 #include "core/artifact/tvm_cuda_module.h"

@@ -1,51 +1,18 @@
 #include "worker/cuda/sandbox/module.h"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "core/artifact/device_code.h"
 #include "core/base/status_macros.h"
 #include "worker/cpu/loader/symbols.h"
 
 namespace kdyno {
 namespace {
-
-constexpr std::string_view kFatbinMagic = "\x50\xed\x55\xba";
-
-template <typename Header>
-Header HeaderOf(std::string_view bytes) {
-  Header header = {};
-  bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
-  return header;
-}
-
-// The driver takes no size, and would read past the end of a file that was cut short.
-bool IsWhole(std::string_view image) {
-  if (image.starts_with(kFatbinMagic)) {
-    struct FatbinHeader {
-      uint32_t magic;
-      uint16_t version;
-      uint16_t size;
-      uint64_t contents_size;
-    };
-    const auto header = HeaderOf<FatbinHeader>(image);
-    return image.size() >= sizeof header && header.size <= image.size() &&
-           header.contents_size <= image.size() - header.size;
-  }
-  if (!image.starts_with(ELFMAG)) return true;
-  const auto header = HeaderOf<Elf64_Ehdr>(image);
-  const auto fits = [&](uint64_t offset, uint64_t size) {
-    return offset <= image.size() && size <= image.size() - offset;
-  };
-  return fits(0, sizeof header) && fits(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)) &&
-         fits(header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
-}
 
 std::string RemedyFor(CUresult result, int architecture) {
   switch (result) {
@@ -65,13 +32,6 @@ absl::Status AsRefusal(const absl::Status& status, std::string_view detail = "")
 }
 
 }  // namespace
-
-bool LooksLikeDeviceCode(std::string_view bytes) {
-  if (bytes.starts_with(ELFMAG)) return HeaderOf<Elf64_Ehdr>(bytes).e_machine == EM_CUDA;
-  const std::string_view text = bytes.substr(0, bytes.find('\0'));
-  return bytes.starts_with(kFatbinMagic) ||
-         (absl::StrContains(text, ".version") && absl::StrContains(text, ".target"));
-}
 
 absl::StatusOr<Function> Function::Create(const Context& context, CUfunction handle) {
   Function function(context, handle);
@@ -168,7 +128,7 @@ absl::Status Function::Launch(const LaunchShape& shape, const LaunchExtras& extr
 }
 
 absl::StatusOr<std::unique_ptr<Module>> Module::Load(const Context& context, std::string image) {
-  if (!LooksLikeDeviceCode(image) || !IsWhole(image)) {
+  if (!LooksLikeDeviceCode(image) || !IsWholeDeviceCode(image)) {
     return absl::InvalidArgumentError(
         "the file is damaged, or of another kind: a launch needs PTX, a cubin or a fatbin");
   }

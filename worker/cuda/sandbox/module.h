@@ -15,9 +15,6 @@
 
 namespace kdyno {
 
-// Whether it starts as PTX, a cubin or a fatbin does.
-bool LooksLikeDeviceCode(std::string_view bytes);
-
 // What few launches ask for.
 struct LaunchExtras {
   bool cooperative = false;
