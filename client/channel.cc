@@ -8,10 +8,12 @@
 #include "core/base/address.h"
 #include "core/base/mutex.h"
 #include "core/base/pause.h"
+#include "core/base/retry_delay.h"
 #include "core/base/status_macros.h"
 #include "grpcpp/client_context.h"
 #include "grpcpp/create_channel.h"
 #include "grpcpp/security/credentials.h"
+#include "kdyno/v1/admin.grpc.pb.h"
 #include "kdyno/v1/artifact.grpc.pb.h"
 #include "kdyno/v1/runner.grpc.pb.h"
 #include "kdyno/v1/tune.grpc.pb.h"
@@ -20,17 +22,31 @@ namespace kdyno {
 namespace {
 
 using RunnerStub = v1::RunnerService::Stub;
+using AdminStub = v1::AdminService::Stub;
 using TuneStub = v1::TuneService::Stub;
 
 constexpr std::chrono::seconds kConnectTimeout(3);
 constexpr int kKeepaliveMilliseconds = 20'000;
 constexpr size_t kChunkBytes = 1 << 20;
 
-absl::Status FromGrpc(const grpc::Status& status) {
-  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
-}
+struct Context : grpc::ClientContext {
+  explicit Context(const Credentials& credentials) {
+    if (!credentials.token.empty()) AddMetadata("authorization", "Bearer " + credentials.token);
+  }
 
-std::shared_ptr<grpc::Channel> Dial(const Endpoint& endpoint) {
+  // For a call that has ended.
+  absl::Status StatusOf(const grpc::Status& ending) const {
+    absl::Status status(static_cast<absl::StatusCode>(ending.error_code()), ending.error_message());
+    const auto& trailers = GetServerTrailingMetadata();
+    if (const auto delay = trailers.find(kRetryDelayKey); delay != trailers.end()) {
+      status.SetPayload(kRetryDelayKey,
+                        absl::Cord(std::string_view(delay->second.data(), delay->second.size())));
+    }
+    return status;
+  }
+};
+
+std::shared_ptr<grpc::Channel> Dial(const Endpoint& endpoint, const Credentials& credentials) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   // A shared subchannel would hand the last channel's backoff on to this one.
@@ -39,7 +55,12 @@ std::shared_ptr<grpc::Channel> Dial(const Endpoint& endpoint) {
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMilliseconds);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   if (endpoint.local) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  return grpc::CreateCustomChannel(endpoint.uri, grpc::InsecureChannelCredentials(), arguments);
+  return grpc::CreateCustomChannel(
+      endpoint.uri,
+      credentials.UseTls(endpoint)
+          ? grpc::SslCredentials({.pem_root_certs = credentials.authorities})
+          : grpc::InsecureChannelCredentials(),
+      arguments);
 }
 
 // Waits until the first attempt to connect has ended, either way. A call then tells why it failed.
@@ -53,12 +74,6 @@ absl::Status AwaitAttempt(grpc::Channel& channel, const std::stop_token& stop) {
                                std::chrono::system_clock::now() + std::chrono::milliseconds(100));
   }
   return absl::UnavailableError("no answer");
-}
-
-template <typename Stub, typename Method, typename Request, typename Response>
-absl::Status Unary(Stub& stub, Method method, const Request& request, Response& response) {
-  grpc::ClientContext context;
-  return FromGrpc((stub.*method)(&context, request, &response));
 }
 
 bool WriteChunks(const std::string& digest, std::string_view bytes,
@@ -101,28 +116,41 @@ absl::Status Drop(grpc::ClientContext& context, Call& call) {
 }  // namespace
 
 struct Channel::Grpc {
-  explicit Grpc(const std::shared_ptr<grpc::Channel>& channel)
-      : runner(channel), artifacts(channel), tune(channel) {}
+  Grpc(const std::shared_ptr<grpc::Channel>& channel, Credentials own)
+      : credentials(std::move(own)),
+        runner(channel),
+        artifacts(channel),
+        tune(channel),
+        admin(channel) {}
 
+  template <typename Stub, typename Method, typename Request, typename Response>
+  absl::Status Unary(Stub& stub, Method method, const Request& request, Response& response) const {
+    Context context(credentials);
+    return context.StatusOf((stub.*method)(&context, request, &response));
+  }
+
+  const Credentials credentials;
   RunnerStub runner;
   v1::ArtifactService::Stub artifacts;
   TuneStub tune;
-  grpc::ClientContext attach_context;
+  AdminStub admin;
+  Context attach_context{credentials};
   std::unique_ptr<grpc::ClientReader<v1::AttachResponse>> attachment;
   v1::AttachResponse coordinator;
 };
 
 absl::StatusOr<std::unique_ptr<Channel>> Channel::Open(const std::string& address,
+                                                       const Credentials& credentials,
                                                        const std::stop_token& stop) {
   KDYNO_ASSIGN_OR_RETURN(const Endpoint endpoint, ParseEndpoint(address));
-  const std::shared_ptr<grpc::Channel> channel = Dial(endpoint);
+  const std::shared_ptr<grpc::Channel> channel = Dial(endpoint, credentials);
   KDYNO_RETURN_IF_ERROR(AwaitAttempt(*channel, stop));
-  auto grpc = std::make_unique<Grpc>(channel);
+  auto grpc = std::make_unique<Grpc>(channel, credentials);
   {
     const std::stop_callback cancel(stop, [&] { grpc->attach_context.TryCancel(); });
     grpc->attachment = grpc->runner.Attach(&grpc->attach_context, {});
     if (!grpc->attachment->Read(&grpc->coordinator)) {
-      KDYNO_RETURN_IF_ERROR(FromGrpc(grpc->attachment->Finish()));
+      KDYNO_RETURN_IF_ERROR(grpc->attach_context.StatusOf(grpc->attachment->Finish()));
       return absl::UnavailableError("it is shutting down");
     }
   }
@@ -139,65 +167,93 @@ Channel::~Channel() {
 bool Channel::embedded() const { return grpc_->coordinator.embedded(); }
 
 absl::Status Channel::Call(const v1::RunRequest& request, v1::RunResponse& response) {
-  return Unary(grpc_->runner, &RunnerStub::Run, request, response);
+  return grpc_->Unary(grpc_->runner, &RunnerStub::Run, request, response);
 }
 
 absl::Status Channel::Call(const v1::CompareRequest& request, v1::CompareResponse& response) {
-  return Unary(grpc_->runner, &RunnerStub::Compare, request, response);
+  return grpc_->Unary(grpc_->runner, &RunnerStub::Compare, request, response);
 }
 
 absl::Status Channel::Call(const v1::PollRequest& request, v1::PollResponse& response) {
-  return Unary(grpc_->runner, &RunnerStub::Poll, request, response);
+  return grpc_->Unary(grpc_->runner, &RunnerStub::Poll, request, response);
 }
 
 absl::Status Channel::Call(const v1::CancelRequest& request, v1::CancelResponse& response) {
-  return Unary(grpc_->runner, &RunnerStub::Cancel, request, response);
+  return grpc_->Unary(grpc_->runner, &RunnerStub::Cancel, request, response);
 }
 
 absl::Status Channel::Call(const v1::ListBatchesRequest& request,
                            v1::ListBatchesResponse& response) {
-  return Unary(grpc_->runner, &RunnerStub::ListBatches, request, response);
+  return grpc_->Unary(grpc_->runner, &RunnerStub::ListBatches, request, response);
 }
 
 absl::Status Channel::Call(const v1::ListWorkersRequest& request,
                            v1::ListWorkersResponse& response) {
-  return Unary(grpc_->runner, &RunnerStub::ListWorkers, request, response);
+  return grpc_->Unary(grpc_->runner, &RunnerStub::ListWorkers, request, response);
 }
 
 absl::Status Channel::Call(const v1::FindMissingRequest& request,
                            v1::FindMissingResponse& response) {
-  return Unary(grpc_->artifacts, &v1::ArtifactService::Stub::FindMissing, request, response);
+  return grpc_->Unary(grpc_->artifacts, &v1::ArtifactService::Stub::FindMissing, request, response);
 }
 
 absl::Status Channel::Call(const v1::CancelTuningRequest& request,
                            v1::CancelTuningResponse& response) {
-  return Unary(grpc_->tune, &TuneStub::CancelTuning, request, response);
+  return grpc_->Unary(grpc_->tune, &TuneStub::CancelTuning, request, response);
 }
 
 absl::Status Channel::Call(const v1::ListTuningsRequest& request,
                            v1::ListTuningsResponse& response) {
-  return Unary(grpc_->tune, &TuneStub::ListTunings, request, response);
+  return grpc_->Unary(grpc_->tune, &TuneStub::ListTunings, request, response);
 }
 
 absl::Status Channel::Call(const v1::GetBestRequest& request, v1::GetBestResponse& response) {
-  return Unary(grpc_->tune, &TuneStub::GetBest, request, response);
+  return grpc_->Unary(grpc_->tune, &TuneStub::GetBest, request, response);
+}
+
+absl::Status Channel::Call(const v1::DrainWorkerRequest& request,
+                           v1::DrainWorkerResponse& response) {
+  return grpc_->Unary(grpc_->admin, &AdminStub::DrainWorker, request, response);
+}
+
+absl::Status Channel::Call(const v1::ResumeWorkerRequest& request,
+                           v1::ResumeWorkerResponse& response) {
+  return grpc_->Unary(grpc_->admin, &AdminStub::ResumeWorker, request, response);
+}
+
+absl::Status Channel::Call(const v1::GrantTokenRequest& request, v1::GrantTokenResponse& response) {
+  return grpc_->Unary(grpc_->admin, &AdminStub::GrantToken, request, response);
+}
+
+absl::Status Channel::Call(const v1::RevokeTokenRequest& request,
+                           v1::RevokeTokenResponse& response) {
+  return grpc_->Unary(grpc_->admin, &AdminStub::RevokeToken, request, response);
+}
+
+absl::Status Channel::Call(const v1::SetAllowanceRequest& request,
+                           v1::SetAllowanceResponse& response) {
+  return grpc_->Unary(grpc_->admin, &AdminStub::SetAllowance, request, response);
+}
+
+absl::Status Channel::Call(const v1::ListUsersRequest& request, v1::ListUsersResponse& response) {
+  return grpc_->Unary(grpc_->admin, &AdminStub::ListUsers, request, response);
 }
 
 absl::Status Channel::Watch(const v1::WatchRequest& request,
                             const std::function<void(const v1::RunnerFuture&)>& on_done,
                             const std::stop_token& stop) {
-  grpc::ClientContext context;
+  Context context(grpc_->credentials);
   const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
   const auto reader = grpc_->runner.Watch(&context, request);
   for (v1::WatchResponse response; reader->Read(&response);) {
     for (const v1::RunnerFuture& future : response.futures()) on_done(future);
   }
-  return FromGrpc(reader->Finish());
+  return context.StatusOf(reader->Finish());
 }
 
 absl::Status Channel::Upload(std::span<const std::string> digests, const Artifacts& artifacts,
                              const std::stop_token& stop) {
-  grpc::ClientContext context;
+  Context context(grpc_->credentials);
   const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
   v1::UploadResponse response;
   const auto writer = grpc_->artifacts.Upload(&context, &response);
@@ -205,36 +261,36 @@ absl::Status Channel::Upload(std::span<const std::string> digests, const Artifac
     if (!WriteChunks(digest, *artifacts.Find(digest), *writer)) break;
   }
   writer->WritesDone();
-  return FromGrpc(writer->Finish());
+  return context.StatusOf(writer->Finish());
 }
 
 absl::Status Channel::Tune(const std::function<void(TuneStream&)>& converse,
                            const std::stop_token& stop) {
-  grpc::ClientContext context;
+  Context context(grpc_->credentials);
   const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
   GrpcTuneStream stream;
   stream.call = grpc_->tune.Tune(&context);
   converse(stream);
-  return stream.ended ? FromGrpc(stream.call->Finish()) : Drop(context, *stream.call);
+  return stream.ended ? context.StatusOf(stream.call->Finish()) : Drop(context, *stream.call);
 }
 
 absl::Status Channel::ExportRecords(const v1::ExportRecordsRequest& request,
                                     const std::function<bool(const v1::Record&)>& on_record,
                                     const std::stop_token& stop) {
-  grpc::ClientContext context;
+  Context context(grpc_->credentials);
   const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
   const auto reader = grpc_->tune.ExportRecords(&context, request);
   for (v1::ExportRecordsResponse response; reader->Read(&response);) {
     if (!std::ranges::all_of(response.records(), std::cref(on_record)))
       return Drop(context, *reader);
   }
-  return FromGrpc(reader->Finish());
+  return context.StatusOf(reader->Finish());
 }
 
 absl::Status Channel::ImportRecords(std::span<const v1::Record> records,
                                     v1::ImportRecordsResponse& response,
                                     const std::stop_token& stop) {
-  grpc::ClientContext context;
+  Context context(grpc_->credentials);
   const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
   const auto writer = grpc_->tune.ImportRecords(&context, &response);
   while (!records.empty()) {
@@ -245,7 +301,7 @@ absl::Status Channel::ImportRecords(std::span<const v1::Record> records,
     if (!writer->Write(request)) break;
   }
   writer->WritesDone();
-  return FromGrpc(writer->Finish());
+  return context.StatusOf(writer->Finish());
 }
 
 }  // namespace kdyno

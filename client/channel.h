@@ -10,6 +10,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "client/artifacts.h"
+#include "core/base/credentials.h"
+#include "kdyno/v1/admin.pb.h"
 #include "kdyno/v1/artifact.pb.h"
 #include "kdyno/v1/runner.pb.h"
 #include "kdyno/v1/tune.pb.h"
@@ -28,11 +30,12 @@ class TuneStream {
 };
 
 // One attachment to one run of a coordinator, and the client's only contact with gRPC. It retries
-// nothing: Connection does. Errors have gRPC's codes. Thread-safe.
+// nothing: Connection does. Errors have gRPC's codes, and any retry delay. Thread-safe.
 class Channel {
  public:
   // Takes HOST:PORT or unix:PATH. Fails within a few seconds if nothing answers there.
   static absl::StatusOr<std::unique_ptr<Channel>> Open(const std::string& address,
+                                                       const Credentials& credentials,
                                                        const std::stop_token& stop);
   ~Channel();
 
@@ -49,6 +52,12 @@ class Channel {
   absl::Status Call(const v1::CancelTuningRequest& request, v1::CancelTuningResponse& response);
   absl::Status Call(const v1::ListTuningsRequest& request, v1::ListTuningsResponse& response);
   absl::Status Call(const v1::GetBestRequest& request, v1::GetBestResponse& response);
+  absl::Status Call(const v1::DrainWorkerRequest& request, v1::DrainWorkerResponse& response);
+  absl::Status Call(const v1::ResumeWorkerRequest& request, v1::ResumeWorkerResponse& response);
+  absl::Status Call(const v1::GrantTokenRequest& request, v1::GrantTokenResponse& response);
+  absl::Status Call(const v1::RevokeTokenRequest& request, v1::RevokeTokenResponse& response);
+  absl::Status Call(const v1::SetAllowanceRequest& request, v1::SetAllowanceResponse& response);
+  absl::Status Call(const v1::ListUsersRequest& request, v1::ListUsersResponse& response);
 
   absl::Status Watch(const v1::WatchRequest& request,
                      const std::function<void(const v1::RunnerFuture&)>& on_done,

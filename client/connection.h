@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -27,11 +28,13 @@ class Connection {
   struct Options {
     // HOST:PORT or unix:PATH. If empty, the coordinator of `data_folder`, started when needed.
     std::string address;
+    // For `address`. Default: those of the environment.
+    std::optional<Credentials> credentials;
     // As OpenDataFolder returns it.
     std::filesystem::path data_folder;
     // How long a coordinator that has once answered may stay away.
     std::chrono::seconds patience{60};
-    // Told, if set, when the coordinator goes away and when it is back.
+    // Told, if set, when the coordinator goes away and when it is back, and of a wait for a quota.
     std::function<void(std::string_view)> on_notice;
   };
 
@@ -60,7 +63,8 @@ class Connection {
   absl::Status Upload(std::span<const std::string> digests, const Artifacts& artifacts,
                       const std::stop_token& stop = {});
 
-  // Repeats `attempt`, on a new channel, for as long as it fails for want of the coordinator.
+  // Repeats `attempt`, on a new channel, for as long as it fails for want of the coordinator. It
+  // also waits out every refusal that has a retry delay.
   absl::Status Retry(const std::function<absl::Status(Channel&)>& attempt,
                      const std::stop_token& stop);
 

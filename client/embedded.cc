@@ -84,7 +84,7 @@ absl::StatusOr<std::unique_ptr<Channel>> JoinEmbedded(const fs::path& data_folde
   std::optional<Started> started;
   std::string cause = "it does not answer";
   do {
-    if (auto channel = Channel::Open(address, stop); channel.ok()) return channel;
+    if (auto channel = Channel::Open(address, {}, stop); channel.ok()) return channel;
     if (stop.stop_requested()) return Interrupted();
     if (!started) {
       KDYNO_ASSIGN_OR_RETURN(started, Start(data_folder));

@@ -8,4 +8,4 @@ lint:
     - COMMENT_SERVICE
 breaking:
   use:
-    - WIRE_JSON
+    - FILE

@@ -1,5 +1,7 @@
 // kdyno-coordinator: keeps the farm's jobs, and hands them to the workers that dial it.
 #include <pthread.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -14,17 +16,20 @@
 
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
+#include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/cpus.h"
 #include "core/base/data_folder.h"
 #include "core/base/file.h"
+#include "core/base/json_line.h"
 #include "core/base/status_macros.h"
-#include "google/protobuf/struct.pb.h"
-#include "google/protobuf/util/json_util.h"
+#include "server/collector.h"
 #include "server/embedded.h"
 #include "server/flags.h"
+#include "server/init.h"
 #include "server/queue/queue.h"
 #include "server/rpc/server.h"
+#include "server/store/data_files.h"
 #include "server/store/folder_lock.h"
 #include "server/tuning/tunings.h"
 
@@ -33,8 +38,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void Tell(std::string_view line) {
-  WriteAll(STDERR_FILENO, absl::StrCat("kdyno serve: ", line, "\n")).IgnoreError();
+constexpr char kServedMark[] = "served";
+
+bool WasServed(const fs::path& data) {
+  std::error_code ignored;
+  return fs::exists(data / kServedMark, ignored);
 }
 
 // Returns those that ask for a shutdown. Call it before any thread starts.
@@ -67,27 +75,32 @@ absl::StatusOr<FolderLock> LockFolder(const fs::path& data, const fs::path& sock
   }
 }
 
-absl::StatusOr<std::optional<ListenAddress>> TcpAddress(const CoordinatorFlags& flags) {
-  if (flags.embedded) return std::nullopt;
+// Adds the TCP address and its certificate, if it is safe to listen there.
+absl::Status AddTcp(const CoordinatorFlags& flags, const fs::path& data, const AccessStore& access,
+                    Server::Options& options) {
   KDYNO_ASSIGN_OR_RETURN(const Reach reach, TryToListen(flags.listen));
-  if (reach == Reach::kNetwork) {
-    Tell(absl::StrCat("warning: there is no authentication, so whoever can reach ",
-                      flags.listen.ToString(),
-                      " can run code on the workers and read every artifact and result"));
+  options.tcp = flags.listen;
+  if (std::error_code ignored; !flags.tls.empty() || fs::exists(data / "tls", ignored)) {
+    KDYNO_ASSIGN_OR_RETURN(options.tls,
+                           ReadIdentity(flags.tls.empty() ? data / "tls" : fs::path(flags.tls)));
   }
-  return flags.listen;
+  if (reach == Reach::kLoopback || (options.tls && access.has_tokens())) return absl::OkStatus();
+  const std::string danger = absl::StrCat(
+      access.has_tokens() ? "with no TLS, whoever can watch "
+                          : "with no tokens, whoever can reach ",
+      flags.listen.ToString(), " can run code on the workers and read artifacts and results");
+  if (!flags.allow_insecure) {
+    return absl::FailedPreconditionError(danger +
+                                         ": run `kdyno init` first, or give --allow-insecure");
+  }
+  LOG(WARNING) << danger;
+  return absl::OkStatus();
 }
 
 void Announce(const std::string& address, bool json) {
-  std::string line = "listening on " + address;
-  if (json) {
-    google::protobuf::Struct object;
-    (*object.mutable_fields())["event"].set_string_value("listening");
-    (*object.mutable_fields())["address"].set_string_value(address);
-    line.clear();
-    google::protobuf::util::MessageToJsonString(object, &line).IgnoreError();
-  }
-  WriteAll(STDOUT_FILENO, line + "\n").IgnoreError();
+  WriteAll(STDOUT_FILENO, json ? JsonLine({{"event", "listening"}, {"address", address}})
+                               : absl::StrCat("listening on ", address, "\n"))
+      .IgnoreError();
 }
 
 absl::StatusOr<std::vector<std::string>> WorkerCommand(const fs::path& data,
@@ -96,18 +109,40 @@ absl::StatusOr<std::vector<std::string>> WorkerCommand(const fs::path& data,
   return std::vector<std::string>{program, "--coordinator", address, "--data", data, "--embedded"};
 }
 
-absl::Status Serve(const CoordinatorFlags& flags) {
-  const sigset_t endings = BlockSignals();
-  KDYNO_ASSIGN_OR_RETURN(const fs::path data, OpenDataFolder(flags.data));
+// Each worker has two connections, and the usual soft limit is 1,024.
+void AllowManyFiles() {
+  if (rlimit limit; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
+absl::Status Serve(const CoordinatorFlags& flags, const fs::path& data, const sigset_t& endings) {
   KDYNO_ASSIGN_OR_RETURN(const fs::path socket, CoordinatorSocket(data));
   KDYNO_ASSIGN_OR_RETURN(const FolderLock lock, LockFolder(data, socket, flags.embedded));
-  KDYNO_ASSIGN_OR_RETURN(const std::optional<ListenAddress> tcp, TcpAddress(flags));
+  KDYNO_RETURN_IF_ERROR(CheckFormats(data));
+  KDYNO_ASSIGN_OR_RETURN(const auto access, AccessStore::Open(data));
+  Server::Options serving = {
+      .socket = socket, .gate = {.calls_per_second = flags.max_rate}, .embedded = flags.embedded};
+  // It would run the users' queued work here, or end it for want of their workers.
+  if (flags.embedded && access->has_tokens()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        data.native(), " is a farm's folder: start `kdyno serve`, or name another with --data"));
+  }
+  if (!flags.embedded) {
+    AllowManyFiles();
+    KDYNO_RETURN_IF_ERROR(AddTcp(flags, data, *access, serving));
+    // It only spares old results, so a full disk need not keep the coordinator from starting.
+    if (!WasServed(data)) WriteFile(data / kServedMark, "").IgnoreError();
+  }
 
   KDYNO_ASSIGN_OR_RETURN(JobStore jobs, JobStore::Open(data));
-  KDYNO_ASSIGN_OR_RETURN(const auto artifacts, ArtifactStore::Open(data));
+  KDYNO_ASSIGN_OR_RETURN(const auto artifacts, ArtifactStore::Open(data, flags.max_artifact_bytes));
   KDYNO_ASSIGN_OR_RETURN(const auto records, TuningStore::Open(data));
-  Queue::Options options = {.scheduler = {.expect_worker = flags.embedded},
-                            .queue_timeout_s = flags.embedded ? 0.0 : 30.0};
+  Queue::Options options = {
+      .scheduler = {.expect_worker = flags.embedded},
+      .queue_timeout_s = flags.embedded ? 0.0 : 30.0,
+      .allowance_of = std::bind_front(&AccessStore::AllowanceOf, access.get())};
   // A GPU takes a second to start, and is held alone, so work for the CPU leaves it be.
   // A simulator may not be installed.
   if (flags.embedded) options.scheduler.kinds_on_demand = {"cuda", "hexagon"};
@@ -122,11 +157,20 @@ absl::Status Serve(const CoordinatorFlags& flags) {
   std::jthread clock;  // It ends when the server's destructor stops the queue.
   // It outlives the server, so that nobody finds the socket open while the worker exits.
   std::optional<Embedded> embedded;
-  KDYNO_ASSIGN_OR_RETURN(const auto server, Server::Start(*queue, *tunings, *artifacts, attachments,
-                                                          {socket, tcp, flags.embedded}));
+  KDYNO_ASSIGN_OR_RETURN(
+      const auto server,
+      Server::Start({*queue, *tunings, *artifacts, *access, attachments}, serving));
   clock = std::jthread([&] { queue->KeepTime(); });
-  const std::string address =
-      tcp ? ListenAddress{tcp->host, server->port()}.ToString() : "unix:" + socket.native();
+  Collector collector(*queue, *artifacts, *records,
+                      {flags.keep_days * absl::Hours(24), flags.keep_bytes});
+  std::jthread collecting;
+  // An embedded coordinator does not know how long `serve` was told to keep things.
+  if (!flags.embedded || !WasServed(data)) {
+    collecting = std::jthread(std::bind_front(&Collector::Run, &collector));
+  }
+  const std::string address = serving.tcp
+                                  ? ListenAddress{serving.tcp->host, server->port()}.ToString()
+                                  : "unix:" + socket.native();
   Announce(address, flags.json);
 
   if (!flags.embedded) {
@@ -150,14 +194,27 @@ absl::Status Main(std::vector<std::string> arguments) {
   absl::InitializeLog();
   // An embedded coordinator runs for every command, and would fill its log with greetings.
   absl::SetStderrThreshold(flags.embedded ? absl::LogSeverity::kWarning : absl::LogSeverity::kInfo);
-  return Serve(flags);
+  // Whoever can open the socket is an admin, and the files hold a key and everybody's kernels.
+  umask(S_IRWXG | S_IRWXO);
+  KDYNO_ASSIGN_OR_RETURN(const fs::path data, OpenDataFolder(flags.data));
+  if (flags.action == CoordinatorFlags::Action::kServe) return Serve(flags, data, BlockSignals());
+  if (flags.action == CoordinatorFlags::Action::kInit) {
+    KDYNO_ASSIGN_OR_RETURN(const std::string text, InitializeFarm(data, flags.hosts, flags.json));
+    return WriteAll(STDOUT_FILENO, text);
+  }
+  KDYNO_RETURN_IF_ERROR(BackUp(data, flags.destination));
+  return WriteAll(STDOUT_FILENO, flags.json ? JsonLine({{"backup", flags.destination}})
+                                            : flags.destination + "\n");
 }
 
 }  // namespace
 }  // namespace kdyno
 
 int main(int argc, char** argv) {
-  const absl::Status status = kdyno::Main({argv + 1, argv + argc});
-  if (!status.ok()) kdyno::Tell(status.message());
-  return status.ok() ? 0 : 2;
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  const absl::Status status = kdyno::Main(arguments);
+  if (status.ok()) return 0;
+  const std::string line = absl::StrCat(kdyno::CommandOf(arguments), ": ", status.message(), "\n");
+  kdyno::WriteAll(STDERR_FILENO, line).IgnoreError();
+  return 2;
 }

@@ -4,13 +4,14 @@ import signal
 
 import pytest
 
-from tests.harness import Cli, Farm
+from tests.harness import Cli, Farm, Lab
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _away_from_the_users_farm(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("KDYNO_COORDINATOR", raising=False)
+        for name in ("KDYNO_COORDINATOR", "KDYNO_TOKEN", "KDYNO_TOKEN_FILE", "KDYNO_CA"):
+            patch.delenv(name, raising=False)
         patch.setenv("KDYNO_DATA", str(tmp_path_factory.mktemp("data")))
         yield
 
@@ -41,3 +42,10 @@ def farm(tmp_path_factory):
     with Farm(tmp_path_factory.mktemp("farm")) as farm:
         farm.start_worker()
         yield farm
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """A new coordinator with TLS and tokens, and no worker."""
+    with Lab(tmp_path / "lab") as lab:
+        yield lab

@@ -92,6 +92,7 @@ check_buildifier() {
 
 check_clang_format() { cc_files | on_files clang-format --dry-run --Werror; }
 check_buf() { buf lint proto && buf format --diff --exit-code proto; }
+check_breaking() { buf breaking proto --against proto/released.binpb; }
 check_shellcheck() { shell_files | on_files shellcheck --external-sources; }
 check_ruff() { ruff check --quiet && ruff format --quiet --check; }
 check_mypy() { "$VENV/bin/python" -m mypy --no-error-summary; }
@@ -99,7 +100,7 @@ check_mypy() { "$VENV/bin/python" -m mypy --no-error-summary; }
 # Runs every check, even after one has failed. SCOPE, `changed` or `all`, applies to clang-tidy.
 lint() {
   local scope=$1 check failed=()
-  for check in clang_format buildifier buf shellcheck ruff mypy layers tidy; do
+  for check in clang_format buildifier buf breaking shellcheck ruff mypy layers tidy; do
     say "lint: $check"
     "check_$check" "$scope" || failed+=("$check")
   done

@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <vector>
 
 #include "core/runner/runner.h"
 #include "kdyno/v1/worker.pb.h"
+#include "worker/health.h"
 
 namespace kdyno {
 
@@ -22,6 +24,8 @@ struct DeviceOptions {
   bool allow_unconfined = false;
   // Bounds the inputs and expected outputs that are kept between groups.
   int64_t tensor_cache_bytes = int64_t{512} << 20;
+  // Shared with the agent.
+  std::shared_ptr<Health> health = std::make_shared<Health>(Health::Options());
 };
 
 // The hardware behind a worker. Each Run is one group, whose inputs have equal `threads` and are

@@ -15,10 +15,9 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/data_folder.h"
 #include "core/base/file.h"
+#include "core/base/json_line.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
-#include "google/protobuf/struct.pb.h"
-#include "google/protobuf/util/json_util.h"
 #include "worker/agent/agent.h"
 #include "worker/agent/grpc_connection.h"
 #include "worker/agent/worker_folder.h"
@@ -38,14 +37,9 @@ void Log(std::string_view line) {
 void PrintJson(const WorkerFlags& flags, const char* event, const char* key,
                const std::string& value) {
   if (!flags.json) return;
-  google::protobuf::Struct object;
-  auto& fields = *object.mutable_fields();
-  fields["event"].set_string_value(event);
-  fields["coordinator"].set_string_value(ToValidUtf8(flags.coordinator));
-  fields[key].set_string_value(ToValidUtf8(value));
-  if (std::string json; google::protobuf::util::MessageToJsonString(object, &json).ok()) {
-    WriteAll(STDOUT_FILENO, json + "\n").IgnoreError();
-  }
+  WriteAll(STDOUT_FILENO,
+           JsonLine({{"event", event}, {"coordinator", flags.coordinator}, {key, value}}))
+      .IgnoreError();
 }
 
 void Report(const WorkerFlags& flags, AgentEvent event, const std::string& detail) {
@@ -61,6 +55,12 @@ void Report(const WorkerFlags& flags, AgentEvent event, const std::string& detai
     case AgentEvent::kGroupFailed:
       Log("gave a group back: " + detail);
       return PrintJson(flags, "group_failed", "message", detail);
+    case AgentEvent::kPaused:
+      Log("paused: " + detail);
+      return PrintJson(flags, "paused", "message", detail);
+    case AgentEvent::kResumed:
+      Log("resumed");
+      return PrintJson(flags, "resumed", "message", detail);
   }
 }
 
@@ -93,6 +93,7 @@ struct Station {
   std::string name;
   WorkerFolder folder;
   std::unique_ptr<Device> device;
+  std::shared_ptr<Health> health;
 };
 
 absl::StatusOr<std::unique_ptr<Device>> CreateDevice(const WorkerFlags& flags, const Gpu* gpu,
@@ -116,13 +117,15 @@ absl::StatusOr<Station> OpenStation(const WorkerFlags& flags, const std::filesys
                                     const Gpu* gpu) {
   KDYNO_ASSIGN_OR_RETURN(WorkerFolder folder, WorkerFolder::Create(data));
   KDYNO_ASSIGN_OR_RETURN(const std::filesystem::path zygote, SiblingProgram("kdyno-zygote"));
-  const DeviceOptions options = {.zygote_program = zygote,
-                                 .artifact_folder = folder.artifacts(),
-                                 .scratch_folder = folder.scratch(),
-                                 .readable_paths = flags.readable_paths,
-                                 .allow_unconfined = flags.allow_unconfined};
+  const DeviceOptions options = {
+      .zygote_program = zygote,
+      .artifact_folder = folder.artifacts(),
+      .scratch_folder = folder.scratch(),
+      .readable_paths = flags.readable_paths,
+      .allow_unconfined = flags.allow_unconfined,
+      .health = std::make_shared<Health>(Health::Options{.pauses = !flags.embedded})};
   KDYNO_ASSIGN_OR_RETURN(std::unique_ptr<Device> device, CreateDevice(flags, gpu, options));
-  return Station{NameOf(flags, gpu), std::move(folder), std::move(device)};
+  return Station{NameOf(flags, gpu), std::move(folder), std::move(device), options.health};
 }
 
 // Of several GPUs, it takes those that it can.
@@ -167,13 +170,17 @@ absl::Status Main(std::vector<std::string> arguments) {
       .labels = flags.labels,
       .report = [&](AgentEvent event, const std::string& detail) { Report(flags, event, detail); },
   };
-  KDYNO_ASSIGN_OR_RETURN(options.dial, GrpcDialer(flags.coordinator));
+  KDYNO_ASSIGN_OR_RETURN(const Credentials credentials, flags.coordinator.starts_with("unix:")
+                                                            ? Credentials()
+                                                            : Credentials::FromEnvironment());
+  KDYNO_ASSIGN_OR_RETURN(options.dial, GrpcDialer(flags.coordinator, credentials));
 
   KDYNO_ASSIGN_OR_RETURN(const std::vector<Station> stations, OpenStations(flags, data));
   std::vector<std::jthread> agents;
   agents.reserve(stations.size());
   for (const Station& station : stations) {
     options.name = station.name;
+    options.health = station.health;
     agents.emplace_back([&, options] {
       ArtifactCache cache(station.folder.artifacts(), flags.cache_bytes / std::ssize(stations));
       RunAgent(options, *station.device, cache, stop);

@@ -37,12 +37,18 @@ constexpr char kRecordsFooter[] = R"(Example, to take what one farm has learnt t
   kdyno records export --coordinator old:50051 --output records.jsonl
   kdyno records import records.jsonl --coordinator new:50051)";
 
+constexpr char kAccessFooter[] = R"(Examples, on the coordinator's machine or with an admin's token:
+  kdyno access grant NAME
+  kdyno access set NAME --share 2 --daily 8h
+  kdyno access revoke NAME)";
+
 constexpr char kExitStatus[] = R"(
 
 Exit status: 0 success; 1 a candidate is not ok, or tuning found nothing;
 2 a wrong call or unreadable input; 3 the coordinator is unreachable or refuses.)";
 
 constexpr char kWorkloadsHelp[] = "As in matmul:m=128,n=128,k=128 or my.op:m=4, or a file of them";
+constexpr char kWorkerHelp[] = "A name from `kdyno workers`";
 constexpr char kIdHelp[] = "A future's id, a batch's, or a tuning job's";
 
 // Declares flags under one heading of a command's help.
@@ -183,6 +189,7 @@ void AddRunningFlags(CLI::App& command, MeasureOptions& options) {
   flags.Add("--memory", "SIZE", options.memory, "Bounds resident memory (default 2G)");
   flags.Add("--queue-timeout", "TIME", options.queue_timeout,
             "Bounds the wait for a matching worker (default 30s)");
+  flags.Add("--priority", "N", options.priority, "Of your jobs, higher ones go first (default 0)");
 }
 
 void AddSearchFlags(CLI::App& command, Options& options) {
@@ -232,13 +239,37 @@ void AddGlobalFlags(CLI::App& command, Options& options) {
             "Default: $KDYNO_DATA, else ~/.local/share/kdyno");
 }
 
+CLI::App& AddSubcommand(CLI::App& group, Options& options, Command id, const char* name,
+                        const char* help) {
+  CLI::App& command = *group.add_subcommand(name, help)->group("Commands");
+  command.preparse_callback([&options, id](size_t) { options.command = id; });
+  AddGlobalFlags(command, options);
+  return command;
+}
+
+void AddAccessCommands(CLI::App& access, Options& options) {
+  const auto add = std::bind_front(AddSubcommand, std::ref(access), std::ref(options));
+  access.require_subcommand(0, 1)->footer(kAccessFooter);
+  add(Command::kListUsers, "list", "List the users and their tokens");
+  CLI::App& grant = add(Command::kGrant, "grant", "Make a token, and print its secret");
+  grant.add_option("USER", options.operands, "Who gets it")->option_text("...");
+  grant.add_option("--role", options.access.role, "client (default), worker or admin")
+      ->option_text("ROLE");
+  add(Command::kRevoke, "revoke", "Make tokens useless, and end their calls")
+      .add_option("ID", options.operands, "A token's id, or a user for all of its tokens")
+      ->option_text("...");
+  CLI::App& set = add(Command::kSetAllowance, "set", "Change users' shares or quotas");
+  set.add_option("USER", options.operands, "Whose")->option_text("...");
+  FlagGroup flags(set, "Allowance");
+  flags.Add("--share", "X", options.access.share,
+            "Of a device's time, against others' (default 1)");
+  flags.Add("--max-queued", "N", options.access.max_queued, "Unfinished inputs (default 1000000)");
+  flags.Add("--daily", "TIME", options.access.daily_time,
+            "Device time in 24 hours; 0 for no limit");
+}
+
 void AddRecordsCommands(CLI::App& records, Options& options) {
-  const auto add = [&](Command id, const char* name, const char* help) -> CLI::App& {
-    CLI::App& command = *records.add_subcommand(name, help)->group("Commands");
-    command.preparse_callback([&options, id](size_t) { options.command = id; });
-    AddGlobalFlags(command, options);
-    return command;
-  };
+  const auto add = std::bind_front(AddSubcommand, std::ref(records), std::ref(options));
   records.require_subcommand(0, 1)->footer(kRecordsFooter);
   CLI::App& writing = add(Command::kExportRecords, "export", "Print records as JSON Lines");
   writing.add_option("WORKLOAD", options.operands, "Only these workloads' (default: all)")
@@ -330,6 +361,20 @@ void AddCommands(CLI::App& app, Options& options) {
   add_client(Command::kAttach, "attach",
              "Print the coordinator's address, and keep it alive until standard input closes");
   add(Command::kServe, "serve", "Run a coordinator").prefix_command()->set_help_flag();
+  add(Command::kInit, "init", "Make a coordinator's certificate and first tokens")
+      .prefix_command()
+      ->set_help_flag();
+  add(Command::kBackUp, "backup", "Copy a coordinator's data folder, while it runs")
+      .prefix_command()
+      ->set_help_flag();
+  AddAccessCommands(add_client(Command::kListUsers, "access", "Manage users, tokens and quotas"),
+                    options);
+  add_client(Command::kDrain, "drain", "Give a worker no more work, and wait until it has none",
+             "WORKER", kWorkerHelp)
+      .footer("Example:\n  kdyno drain board-3");
+  add_client(Command::kResume, "resume", "Give a drained or paused worker work again", "WORKER",
+             kWorkerHelp)
+      .footer("Example:\n  kdyno resume board-3");
   add(Command::kWorker, "worker", "Run a worker").prefix_command()->set_help_flag();
 }
 

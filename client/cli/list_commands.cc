@@ -57,10 +57,12 @@ JobRow StartRow(const Job& job, std::string_view kind, std::string_view name, Ta
                              absl::Nanoseconds(job.create_time().nanos());
   return {created,
           &table,
-          {job.id(), absl::FormatTime("%Y-%m-%d %H:%M:%S", created, absl::LocalTimeZone())},
+          {job.id(), absl::FormatTime("%Y-%m-%d %H:%M:%S", created, absl::LocalTimeZone()),
+           job.owner()},
           JsonObject()
               .Add("id", job.id())
               .Add("kind", kind)
+              .Add("owner", job.owner())
               .Add("name", name)
               .Add("create_time",
                    absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", created, absl::UTCTimeZone()))};
@@ -111,9 +113,10 @@ absl::StatusOr<ExitStatus> JobsCommand(Session& session) {
                                                  ListRequest<v1::ListBatchesRequest>(options)));
   KDYNO_ASSIGN_OR_RETURN(const auto tunings, session.Call<v1::ListTuningsResponse>(
                                                  ListRequest<v1::ListTuningsRequest>(options)));
-  Table batch_table({"batch", "created", ">queued", ">running", ">ok", ">failed", ">device time",
-                     "first kernel"});
-  Table tuning_table({"tuning", "created", "state", ">trials", ">spent", ">best", "workload"});
+  Table batch_table({"batch", "created", "owner", ">queued", ">running", ">ok", ">failed",
+                     ">device time", "first kernel"});
+  Table tuning_table(
+      {"tuning", "created", "owner", "state", ">trials", ">spent", ">best", "workload"});
   std::vector<JobRow> rows;
   for (const v1::Batch& batch : batches.batches()) rows.push_back(RowOf(batch, batch_table));
   for (const v1::Tuning& tuning : tunings.tunings()) rows.push_back(RowOf(tuning, tuning_table));
@@ -125,7 +128,8 @@ absl::StatusOr<ExitStatus> JobsCommand(Session& session) {
     lines += row.json.Line();
   }
   std::vector<std::string> tables;
-  for (const Table* table : {&tuning_table, &batch_table}) {
+  for (Table* table : {&tuning_table, &batch_table}) {
+    table->DropEmptyColumns();
     if (!table->empty()) tables.push_back(table->ToString());
   }
   return PrintListing(session, lines, absl::StrJoin(tables, "\n"), "no jobs");
@@ -134,8 +138,8 @@ absl::StatusOr<ExitStatus> JobsCommand(Session& session) {
 absl::StatusOr<ExitStatus> WorkersCommand(Session& session) {
   KDYNO_ASSIGN_OR_RETURN(const auto response,
                          session.Call<v1::ListWorkersResponse>(v1::ListWorkersRequest()));
-  Table table(
-      {"worker", "device", ">slots", ">memory", ">leased", ">finished", "sandboxed", "labels"});
+  Table table({"worker", "device", ">slots", ">memory", ">leased", ">finished", "sandboxed",
+               "labels", "paused"});
   std::string lines;
   for (const v1::Worker& worker : response.workers()) {
     const v1::WorkerInfo& info = worker.info();
@@ -143,7 +147,8 @@ absl::StatusOr<ExitStatus> WorkersCommand(Session& session) {
     table.AddRow({info.name(), info.device_model(), absl::StrCat(info.slots()),
                   FormatBytes(info.memory_bytes()), absl::StrCat(worker.leased()),
                   absl::StrCat(worker.finished()), info.sandboxed() ? "yes" : "no",
-                  absl::StrJoin(labels, " ", absl::PairFormatter("="))});
+                  absl::StrJoin(labels, " ", absl::PairFormatter("=")),
+                  Printable(worker.paused())});
     JsonObject labels_json;
     for (const auto& [key, value] : labels) labels_json.Add(key, value);
     lines += JsonObject()
@@ -157,8 +162,10 @@ absl::StatusOr<ExitStatus> WorkersCommand(Session& session) {
                  .Add("version", info.version())
                  .Add("leased", worker.leased())
                  .Add("finished", worker.finished())
+                 .Add("paused", worker.paused())
                  .Line();
   }
+  table.DropEmptyColumns();
   return PrintListing(session, lines, table.ToString(),
                       "no worker is connected: start one with `kdyno worker`");
 }

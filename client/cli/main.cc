@@ -14,6 +14,7 @@
 #include "absl/base/log_severity.h"
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
+#include "client/cli/admin_commands.h"
 #include "client/cli/emit_command.h"
 #include "client/cli/exit_status.h"
 #include "client/cli/flags.h"
@@ -35,9 +36,10 @@ namespace {
 constexpr int kAttachProbeMilliseconds = 1000;
 
 // Becomes the program, with the global flags that came before the command. Returns only on failure.
-absl::Status Exec(std::string_view name, const Options& options) {
+absl::Status Exec(std::string_view name, const Options& options, std::string_view action = "") {
   KDYNO_ASSIGN_OR_RETURN(const std::filesystem::path program, SiblingProgram(name));
   std::vector<std::string> words = {program};
+  if (!action.empty()) words.emplace_back(action);
   if (options.json) words.emplace_back("--json");
   if (!options.data_folder.empty()) words.insert(words.end(), {"--data", options.data_folder});
   if (!options.coordinator.empty()) {
@@ -104,6 +106,14 @@ absl::StatusOr<ExitStatus> Dispatch(Session& session) {
     case Command::kTarget: return TargetCommand(session);
     case Command::kTargets: return TargetsCommand(session);
     case Command::kAttach: return AttachCommand(session);
+    case Command::kDrain: return DrainCommand(session);
+    case Command::kResume: return ResumeCommand(session);
+    case Command::kListUsers: return ListUsersCommand(session);
+    case Command::kGrant: return GrantCommand(session);
+    case Command::kRevoke: return RevokeCommand(session);
+    case Command::kSetAllowance: return SetAllowanceCommand(session);
+    case Command::kInit: return Exec("kdyno-coordinator", session.options(), "init");
+    case Command::kBackUp: return Exec("kdyno-coordinator", session.options(), "backup");
     case Command::kServe: return Exec("kdyno-coordinator", session.options());
     case Command::kWorker: return Exec("kdyno-worker", session.options());
   }
@@ -125,9 +135,7 @@ ExitStatus Main(const std::vector<std::string>& arguments) {
   Options& options = std::get<Options>(*parsed);
   // A program that takes over this process would inherit the blocked signals.
   std::optional<InterruptHandler> interrupt;
-  if (options.command != Command::kServe && options.command != Command::kWorker) {
-    interrupt.emplace();
-  }
+  if (options.command < Command::kServe) interrupt.emplace();
   Session session(std::move(options), interrupt ? interrupt->token() : std::stop_token());
   const absl::StatusOr<ExitStatus> status = Dispatch(session);
   return status.ok() ? *status : Fail(status.status());

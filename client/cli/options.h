@@ -27,7 +27,16 @@ enum class Command : uint8_t {
   kTarget,
   kTargets,
   kAttach,
+  kDrain,
+  kResume,
+  kListUsers,
+  kGrant,
+  kRevoke,
+  kSetAllowance,
+  // From here on, another program takes over.
   kServe,
+  kInit,
+  kBackUp,
   kWorker,
 };
 
@@ -88,6 +97,7 @@ struct MeasureOptions {
   std::optional<std::string> timeout;
   std::optional<std::string> memory;
   std::optional<std::string> queue_timeout;
+  int priority = 0;
 
   bool detach = false;
   std::string artifact_folder;
@@ -120,6 +130,13 @@ struct TuneOptions {
   std::optional<std::string> output;
 };
 
+struct AccessOptions {
+  std::string role = "client";
+  std::optional<double> share;
+  std::optional<int64_t> max_queued;
+  std::optional<std::string> daily_time;
+};
+
 struct Options {
   Command command = Command::kRun;
   // Files, ids, a target's words, or the arguments that serve and worker pass on.
@@ -132,6 +149,7 @@ struct Options {
   MeasureOptions measure;
   EmitOptions emit;
   TuneOptions tune;
+  AccessOptions access;
   int limit = 20;
   bool unfinished = false;
 };

@@ -22,19 +22,6 @@ namespace {
 
 constexpr double kMaxSeconds = 365 * 24 * 3600;
 
-// A bare number is in seconds.
-absl::StatusOr<double> ParseSeconds(std::string_view flag, const std::string& text) {
-  double seconds = NAN;
-  if (absl::Duration duration; absl::ParseDuration(text, &duration)) {
-    seconds = absl::ToDoubleSeconds(duration);
-  } else if (!absl::SimpleAtod(text, &seconds)) {
-    seconds = NAN;
-  }
-  if (seconds >= 0 && seconds <= kMaxSeconds) return seconds;
-  return absl::InvalidArgumentError(
-      absl::StrCat(flag, " ", text, ": write a time of up to a year, like 500ms, 10s or 2m"));
-}
-
 absl::Status RequirePositiveCounts(const MeasureOptions& options) {
   for (const auto& [flag, count] :
        {std::pair("--number", options.number), std::pair("--repeat", options.repeat),
@@ -67,6 +54,18 @@ absl::Status AddOp(const std::string& argument, RunnerInput& input) {
 }
 
 }  // namespace
+
+absl::StatusOr<double> ParseSeconds(std::string_view flag, const std::string& text) {
+  double seconds = NAN;
+  if (absl::Duration duration; absl::ParseDuration(text, &duration)) {
+    seconds = absl::ToDoubleSeconds(duration);
+  } else if (!absl::SimpleAtod(text, &seconds)) {
+    seconds = NAN;
+  }
+  if (seconds >= 0 && seconds <= kMaxSeconds) return seconds;
+  return absl::InvalidArgumentError(
+      absl::StrCat(flag, " ", text, ": write a time of up to a year, like 500ms, 10s or 2m"));
+}
 
 absl::StatusOr<double> ParseTimeout(std::string_view flag, const std::string& text) {
   KDYNO_ASSIGN_OR_RETURN(const double seconds, ParseSeconds(flag, text));
@@ -102,6 +101,7 @@ absl::StatusOr<v1::Placement> PlacementOf(const MeasureOptions& options) {
 
 absl::StatusOr<v1::Limits> LimitsOf(const MeasureOptions& options) {
   v1::Limits limits;
+  limits.set_priority(options.priority);
   if (options.timeout) {
     KDYNO_ASSIGN_OR_RETURN(const double seconds, ParseTimeout("--timeout", *options.timeout));
     limits.set_timeout_s(seconds);

@@ -20,9 +20,10 @@ absl::StatusOr<Endpoint> ParseEndpoint(std::string_view address) {
     return absl::InvalidArgumentError(absl::StrCat(
         "'", address, "' is not a coordinator's address: write HOST:PORT, like 127.0.0.1:50051"));
   }
+  const bool is_numeric = host.find_first_not_of("0123456789.") == std::string_view::npos;
   return Endpoint{.uri = absl::StrCat("dns:///", address),
-                  .local = host == "localhost" || host.starts_with("127.") || host == "0.0.0.0" ||
-                           host == "[::1]" || host == "[::]"};
+                  .local = host == "localhost" || (host.starts_with("127.") && is_numeric) ||
+                           host == "0.0.0.0" || host == "[::1]" || host == "[::]"};
 }
 
 }  // namespace kdyno

@@ -2,6 +2,8 @@
 #ifndef KDYNO_CORE_BASE_API_LIMITS_H_
 #define KDYNO_CORE_BASE_API_LIMITS_H_
 
+#include <cstdint>
+
 namespace kdyno {
 
 inline constexpr int kMaxMessageBytes = 64 << 20;
@@ -9,6 +11,8 @@ inline constexpr int kMaxMessageBytes = 64 << 20;
 // A call holds the queue's lock, and so delays heartbeats, for a time that grows with its futures.
 // This many take a small part of a lease.
 inline constexpr int kMaxFuturesPerCall = 50'000;
+
+inline constexpr int64_t kMaxArtifactBytes = int64_t{4} << 30;
 
 // Inputs of a batch that ask for one group, whose sandboxes are all alive at once.
 inline constexpr int kMaxTogether = 64;

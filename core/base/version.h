@@ -5,8 +5,10 @@ namespace kdyno {
 
 inline constexpr char kVersion[] = "0.1.0";
 
-// The revision of proto/kdyno/v1/worker.proto that this release speaks.
-inline constexpr int kWorkerProtocol = 1;
+// The revision of proto/kdyno/v1/worker.proto that this release speaks, and the oldest that its
+// coordinator serves.
+inline constexpr int kWorkerProtocol = 2;
+inline constexpr int kOldestWorkerProtocol = 1;
 
 }  // namespace kdyno
 

@@ -81,6 +81,7 @@ absl::StatusOr<Demand> ResolvePlacement(const v1::Placement& placement) {
 
 absl::StatusOr<Offer> ResolveWorker(v1::WorkerInfo info) {
   KDYNO_ASSIGN_OR_RETURN(Target target, Target::Parse(info.target()));
+  info.set_target(target.ToJson());  // Clients print it as JSON.
   return Offer{.info = std::move(info), .target = std::move(target)};
 }
 

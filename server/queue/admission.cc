@@ -33,8 +33,8 @@ absl::Status ForEachInput(const std::vector<RunnerInput>& inputs,
   return absl::OkStatus();
 }
 
-absl::Status Store(const Artifacts& attached, ArtifactStore& artifacts) {
-  ArtifactStore::Writer writer(artifacts);
+absl::Status Store(const Artifacts& attached, const std::string& owner, ArtifactStore& artifacts) {
+  ArtifactStore::Writer writer(artifacts, owner);
   for (const v1::Artifact& artifact : attached) {
     KDYNO_RETURN_IF_ERROR(writer.Append(artifact.data()));
     KDYNO_RETURN_IF_ERROR(writer.End(artifact.digest()).status());
@@ -42,17 +42,17 @@ absl::Status Store(const Artifacts& attached, ArtifactStore& artifacts) {
   return writer.Commit();
 }
 
-absl::Status CheckArtifacts(const RunnerInput& input, ArtifactStore& artifacts) {
+absl::Status CheckArtifacts(const RunnerInput& input, const ArtifactStore::Sizes& sizes) {
   for (const ArtifactUse& use : ArtifactsOf(input)) {
-    KDYNO_ASSIGN_OR_RETURN(const std::optional<int64_t> size, artifacts.SizeOf(use.digest));
-    if (!size) {
+    const auto stored = sizes.find(use.digest);
+    if (stored == sizes.end()) {
       return absl::FailedPreconditionError(absl::StrCat(
           "artifact ", use.digest, " is not stored: upload it, or attach it to the request"));
     }
-    if (use.size && use.size != size) {
-      return absl::InvalidArgumentError(absl::StrCat("artifact ", use.digest, " has ", *size,
-                                                     " bytes and its tensor has ", *use.size,
-                                                     ": correct the tensor's shape or dtype"));
+    if (use.size && use.size != stored->second) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "artifact ", use.digest, " has ", stored->second, " bytes and its tensor has ", *use.size,
+          ": correct the tensor's shape or dtype"));
     }
   }
   return absl::OkStatus();
@@ -76,14 +76,19 @@ std::string DigestOfInputs(const std::vector<RunnerInput>& inputs) {
 }
 
 absl::StatusOr<Submission> AdmitValid(std::vector<RunnerInput> inputs, const Artifacts& attached,
-                                      const std::string& request_id, ArtifactStore& artifacts,
-                                      double queue_timeout_s) {
+                                      const std::string& request_id, const std::string& owner,
+                                      ArtifactStore& artifacts, double queue_timeout_s) {
   Submission submission = {
       .record = {.id = NewBatchId(),
                  .name = inputs.empty() ? "" : inputs.front().name(),
                  .request_id = request_id,
-                 .request_digest = request_id.empty() ? "" : DigestOfInputs(inputs)},
+                 .request_digest = request_id.empty() ? "" : DigestOfInputs(inputs),
+                 // Before its artifacts are looked up, since this time is what keeps them.
+                 .create_time = absl::Now(),
+                 .owner = owner},
+      .lanes = std::vector<int>(inputs.size()),
       .batch = std::make_shared<Batch>()};
+  submission.batch->owner = owner;
   for (RunnerInput& input : inputs) {
     if (input.limits().has_queue_timeout_s()) continue;
     input.mutable_limits()->set_queue_timeout_s(queue_timeout_s);
@@ -99,7 +104,9 @@ absl::StatusOr<Submission> AdmitValid(std::vector<RunnerInput> inputs, const Art
     const v1::Build& build = input.kernel().build();
     if (build.error().empty()) {
       KDYNO_RETURN_IF_ERROR(CheckLaunches(input));
-      return submission.batch->Add(position, input);
+      KDYNO_RETURN_IF_ERROR(submission.batch->Add(position, input));
+      submission.lanes[position] = submission.batch->jobs.at(position).lane->number;
+      return absl::OkStatus();
     }
     RunnerResult& result = submission.unbuilt[position];
     result = FailedResult(build.no_worker() ? v1::STATUS_NO_WORKER : v1::STATUS_BUILD_ERROR,
@@ -107,9 +114,14 @@ absl::StatusOr<Submission> AdmitValid(std::vector<RunnerInput> inputs, const Art
     *result.mutable_build() = build;
     return absl::OkStatus();
   }));
-  KDYNO_RETURN_IF_ERROR(Store(attached, artifacts));
+  KDYNO_RETURN_IF_ERROR(Store(attached, owner, artifacts));
+  std::set<std::string> digests;
+  for (const RunnerInput& input : inputs) {
+    for (ArtifactUse& use : ArtifactsOf(input)) digests.insert(std::move(use.digest));
+  }
+  KDYNO_ASSIGN_OR_RETURN(const ArtifactStore::Sizes sizes, artifacts.Use(owner, digests));
   KDYNO_RETURN_IF_ERROR(ForEachInput(
-      inputs, [&](int, const RunnerInput& input) { return CheckArtifacts(input, artifacts); }));
+      inputs, [&](int, const RunnerInput& input) { return CheckArtifacts(input, sizes); }));
   submission.inputs = std::move(inputs);
   return submission;
 }
@@ -134,8 +146,8 @@ absl::Status CheckComparable(const RunnerInput& a, const RunnerInput& b) {
 
 }  // namespace
 
-absl::StatusOr<Submission> Admit(const v1::RunRequest& request, ArtifactStore& artifacts,
-                                 double queue_timeout_s) {
+absl::StatusOr<Submission> Admit(const v1::RunRequest& request, const std::string& owner,
+                                 ArtifactStore& artifacts, double queue_timeout_s) {
   if (request.inputs_size() > kMaxFuturesPerCall) {
     return absl::ResourceExhaustedError(absl::StrCat("the batch has ", request.inputs_size(),
                                                      " inputs, and the limit is ",
@@ -148,17 +160,17 @@ absl::StatusOr<Submission> Admit(const v1::RunRequest& request, ArtifactStore& a
                ? absl::InvalidArgumentError("Run takes no paired timing: call Compare")
                : absl::OkStatus();
   }));
-  return AdmitValid(std::move(inputs), request.artifacts(), request.request_id(), artifacts,
+  return AdmitValid(std::move(inputs), request.artifacts(), request.request_id(), owner, artifacts,
                     queue_timeout_s);
 }
 
-absl::StatusOr<Submission> Admit(const v1::CompareRequest& request, ArtifactStore& artifacts,
-                                 double queue_timeout_s) {
+absl::StatusOr<Submission> Admit(const v1::CompareRequest& request, const std::string& owner,
+                                 ArtifactStore& artifacts, double queue_timeout_s) {
   std::vector<RunnerInput> inputs = {request.a(), request.b()};
   KDYNO_RETURN_IF_ERROR(ValidateInputs(inputs));
   KDYNO_RETURN_IF_ERROR(CheckComparable(request.a(), request.b()));
   for (RunnerInput& input : inputs) input.mutable_timing()->mutable_paired();
-  return AdmitValid(std::move(inputs), request.artifacts(), request.request_id(), artifacts,
+  return AdmitValid(std::move(inputs), request.artifacts(), request.request_id(), owner, artifacts,
                     queue_timeout_s);
 }
 

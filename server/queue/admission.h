@@ -18,15 +18,16 @@ struct Submission {
   BatchRecord record;
   std::vector<RunnerInput> inputs;
   std::map<int, RunnerResult> unbuilt;  // By position.
+  std::vector<int> lanes;               // Of each input.
   std::shared_ptr<Batch> batch;         // The other inputs.
 };
 
 // Stores the attached artifacts too. An input with no queue timeout gets `queue_timeout_s`, which
 // then holds whichever coordinator resumes it.
-absl::StatusOr<Submission> Admit(const v1::RunRequest& request, ArtifactStore& artifacts,
-                                 double queue_timeout_s);
-absl::StatusOr<Submission> Admit(const v1::CompareRequest& request, ArtifactStore& artifacts,
-                                 double queue_timeout_s);
+absl::StatusOr<Submission> Admit(const v1::RunRequest& request, const std::string& owner,
+                                 ArtifactStore& artifacts, double queue_timeout_s);
+absl::StatusOr<Submission> Admit(const v1::CompareRequest& request, const std::string& owner,
+                                 ArtifactStore& artifacts, double queue_timeout_s);
 
 }  // namespace kdyno
 

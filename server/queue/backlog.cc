@@ -57,36 +57,72 @@ void FreeModelIfUnused(Destination& destination) {
 
 }  // namespace
 
-Backlog::Backlog(JobStore& store, int64_t epoch) : store_(store), last_group_(epoch << 36) {}
+Backlog::Backlog(JobStore& store, int64_t epoch, Shares::ShareOf share_of)
+    : store_(store), shares_(std::move(share_of)), last_group_(epoch << 36) {}
 
 void Backlog::Add(std::shared_ptr<Batch> batch) {
   if (batch->jobs.empty()) return;
+  Owner& owner = owners_[batch->owner];
   // Ahead of the batch that was served last, and of no other, so that newcomers starve nobody.
-  batch->turn = last_turn_ - 1;
-  turns_.emplace(Turn(batch->turn, batch->serial), batch);
+  batch->turn = owner.last_turn - 1;
+  owner.turns.emplace(TurnOf(*batch), batch);
+  owner.unfinished += std::ssize(batch->jobs);
   batches_[batch->serial] = std::move(batch);
 }
 
-void Backlog::TakeTurns(absl::FunctionRef<bool(const std::shared_ptr<Batch>&)> take_turn) {
-  for (auto next = turns_.begin(); next != turns_.end();) {
-    const auto [turn, batch] = *next;  // A copy, since the batch may end.
-    if (take_turn(batch) && turns_.erase(turn) > 0) {
-      batch->turn = ++last_turn_;
-      turns_.emplace(Turn(batch->turn, batch->serial), batch);
+void Backlog::TakeTurns(
+    Room& room, absl::FunctionRef<bool(const std::shared_ptr<Batch>&, const Opening&)> lease) {
+  // A batch that finds no opening will find none later in this round.
+  std::map<std::string, Turn> passed;
+  while (room.IsLeft()) {
+    std::shared_ptr<Batch> chosen;
+    Opening opening = {};
+    Shares::Rank least;
+    for (const auto& [name, owner] : owners_) {
+      Turn& last = passed.try_emplace(name, INT64_MIN, 0, 0).first->second;
+      for (auto next = owner.turns.upper_bound(last); next != owner.turns.end();
+           last = next++->first) {
+        const std::optional<Opening> found = FindOpening(*next->second, room);
+        if (!found) continue;
+        const Shares::Rank rank = shares_.RankOf(name, found->worker->offer.info.device_model());
+        if (!chosen || rank < least)
+          std::tie(chosen, opening, least) = std::tie(next->second, *found, rank);
+        break;
+      }
     }
-    next = turns_.upper_bound(turn);
+    if (!chosen) return;
+    // A later batch has reserved that worker since.
+    if (opening.worker->reserved && !opening.alone) continue;
+    if (!lease(chosen, opening)) {
+      passed[chosen->owner] = TurnOf(*chosen);
+      continue;
+    }
+    Owner& owner = owners_.at(chosen->owner);
+    owner.turns.erase(TurnOf(*chosen));
+    chosen->turn = ++owner.last_turn;
+    owner.turns.emplace(TurnOf(*chosen), chosen);
   }
 }
 
-void Backlog::ForEachLane(absl::FunctionRef<void(Batch&, Lane&)> visit) {
-  TakeTurns([&](const std::shared_ptr<Batch>& batch) {
-    for (Lane* lane : batch->lanes) visit(*batch, *lane);
-    return false;
-  });
+bool Backlog::GoesBefore(const Batch& batch, const Worker& worker, const Lease& lease) const {
+  const Batch& other = *lease.batch;
+  if (batch.owner == other.owner) return batch.priority > other.priority;
+  // A user with other batches is in the rotation already.
+  const std::string& model = worker.offer.info.device_model();
+  return owners_.at(batch.owner).turns.size() == 1 &&
+         shares_.RankOf(batch.owner, model) < shares_.RankOf(other.owner, model);
 }
 
-absl::StatusOr<v1::Group> Backlog::Grant(const std::shared_ptr<Batch>& batch, Lane& lane,
+void Backlog::ForEachLane(absl::FunctionRef<void(Batch&, Lane&)> visit) {
+  for (auto next = batches_.begin(); next != batches_.end();) {
+    const std::shared_ptr<Batch> batch = next++->second;  // A copy, since the batch may end.
+    for (Lane* lane : batch->lanes) visit(*batch, *lane);
+  }
+}
+
+absl::StatusOr<v1::Group> Backlog::Grant(const std::shared_ptr<Batch>& batch,
                                          Assignment assignment) {
+  Lane& lane = *assignment.opening.lane;
   v1::Group group;
   for (const int position : assignment.positions) {
     absl::StatusOr<RunnerInput> input = store_.ReadInput({batch->serial, position});
@@ -95,6 +131,7 @@ absl::StatusOr<v1::Group> Backlog::Grant(const std::shared_ptr<Batch>& batch, La
           FailedResult(v1::STATUS_WORKER_LOST, input.status().message()));
     }
     if (!input.ok()) return input.status();
+    input->set_owner(batch->owner);
     input->mutable_placement()->set_threads(lane.destination->demand.threads);
     // The other side of the comparison did not build, or was cancelled.
     if (input->timing().has_paired() && assignment.positions.size() == 1) {
@@ -104,7 +141,7 @@ absl::StatusOr<v1::Group> Backlog::Grant(const std::shared_ptr<Batch>& batch, La
   }
   group.set_id(++last_group_);
 
-  Worker& worker = *assignment.worker;
+  Worker& worker = *assignment.opening.worker;
   for (const int position : assignment.positions) {
     batch->Dequeue(position);
     Job& job = batch->jobs.at(position);
@@ -114,11 +151,14 @@ absl::StatusOr<v1::Group> Backlog::Grant(const std::shared_ptr<Batch>& batch, La
   lane.destination->device_model = worker.offer.info.device_model();
   ++lane.destination->leases;
   worker.load += assignment.weight;
+  const double charge_s = group.inputs_size() * lane.SecondsEach() * WeightOn(worker, lane);
+  shares_.Charge(batch->owner, worker.offer.info.device_model(), charge_s);
   worker.leases.emplace(group.id(), Lease{.batch = batch,
                                           .lane = &lane,
                                           .positions = std::move(assignment.positions),
                                           .weight = assignment.weight,
-                                          .alone = assignment.alone});
+                                          .charge_s = charge_s,
+                                          .alone = assignment.opening.alone});
   return group;
 }
 
@@ -161,6 +201,14 @@ absl::Status Backlog::Finish(Worker& worker, const v1::GroupFinished& finished) 
   worker.finished += count;
 
   Lane& lane = *lease.lane;
+  // Cancelled inputs count too, or cancelling would make a device's time free.
+  double used_s = 0;
+  for (const RunnerResult& result : finished.results()) {
+    if (std::isfinite(result.device_seconds())) used_s += std::max(0.0, result.device_seconds());
+  }
+  used_s *= WeightOn(worker, lane);
+  shares_.Correct(lease.batch->owner, worker.offer.info.device_model(), used_s - lease.charge_s);
+  changes_.device_seconds[lease.batch->owner] += used_s;
   if (seconds > 0) {
     // Old groups fade quickly, so that one timeout does not shrink the groups for long.
     const double mean = seconds / count;
@@ -175,6 +223,7 @@ absl::Status Backlog::Finish(Worker& worker, const v1::GroupFinished& finished) 
 
 void Backlog::Requeue(Worker& worker, uint64_t group) {
   const Lease lease = Release(worker, group);
+  shares_.Correct(lease.batch->owner, worker.offer.info.device_model(), -lease.charge_s);
   for (const int position : lease.positions) lease.batch->Enqueue(position);
 }
 
@@ -198,6 +247,23 @@ void Backlog::Lose(Worker& worker, uint64_t group, std::string_view cause) {
   }
 }
 
+bool Backlog::EndUnless(
+    Worker& worker, uint64_t group,
+    absl::FunctionRef<absl::Status(const std::string&, const RunnerInput&)> check) {
+  const Lease& lease = worker.leases.at(group);
+  bool ended = false;
+  for (const int position : lease.positions) {
+    const FutureKey key = {lease.batch->serial, position};
+    const absl::StatusOr<RunnerInput> input = store_.ReadInput(key);
+    if (Find(key) == nullptr || !input.ok()) continue;
+    if (const absl::Status status = check(lease.batch->owner, *input); !status.ok()) {
+      End(key, FailedResult(v1::STATUS_WORKER_LOST, status.message()));
+      ended = true;
+    }
+  }
+  return ended;
+}
+
 void Backlog::End(FutureKey key, RunnerResult result) {
   Batch& batch = *batches_.at(key.batch);
   result.set_attempts(batch.jobs.at(key.position).tally.attempts);
@@ -210,9 +276,17 @@ void Backlog::End(FutureKey key, RunnerResult result) {
 
   batch.Dequeue(key.position);
   batch.jobs.erase(key.position);
+  Owner& owner = owners_.at(batch.owner);
+  --owner.unfinished;
   if (!batch.jobs.empty()) return;
-  turns_.erase(Turn(batch.turn, batch.serial));
+  owner.turns.erase(TurnOf(batch));
+  if (owner.turns.empty()) owners_.erase(batch.owner);
   batches_.erase(key.batch);
+}
+
+int64_t Backlog::UnfinishedOf(const std::string& owner) const {
+  const auto found = owners_.find(owner);
+  return found == owners_.end() ? 0 : found->second.unfinished;
 }
 
 const Job* Backlog::Find(FutureKey key) const {

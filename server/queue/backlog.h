@@ -5,15 +5,16 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
-#include <utility>
+#include <tuple>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "server/queue/batch.h"
 #include "server/queue/dispatch.h"
+#include "server/queue/shares.h"
 #include "server/queue/worker.h"
 #include "server/store/job_store.h"
 
@@ -24,20 +25,24 @@ namespace kdyno {
 class Backlog {
  public:
   // `store` must outlive it. Group ids are made from `epoch`.
-  Backlog(JobStore& store, int64_t epoch);
+  Backlog(JobStore& store, int64_t epoch, Shares::ShareOf share_of);
 
   void Add(std::shared_ptr<Batch> batch);
 
-  // Offers the batches turns, until each has declined one. A batch that takes its turn goes last.
-  void TakeTurns(absl::FunctionRef<bool(const std::shared_ptr<Batch>&)> take_turn);
+  // Leases groups while there is room. Users are served by their shares, and each one's batches by
+  // priority and then in turn. `lease` calls Grant(), and tells whether that worked.
+  void TakeTurns(Room& room,
+                 absl::FunctionRef<bool(const std::shared_ptr<Batch>&, const Opening&)> lease);
+
+  // Whether a batch that has just come should have the place of a lease that has yet to start.
+  bool GoesBefore(const Batch& batch, const Worker& worker, const Lease& lease) const;
 
   // `visit` may end jobs.
   void ForEachLane(absl::FunctionRef<void(Batch&, Lane&)> visit);
 
   // Leases jobs and returns the group to send. On an error nothing is leased, and a job whose
   // stored input is damaged has ended.
-  absl::StatusOr<v1::Group> Grant(const std::shared_ptr<Batch>& batch, Lane& lane,
-                                  Assignment assignment);
+  absl::StatusOr<v1::Group> Grant(const std::shared_ptr<Batch>& batch, Assignment assignment);
 
   // Counts an attempt for each job of a lease that `worker` holds, unless it has started before.
   void Start(Worker& worker, uint64_t group);
@@ -48,8 +53,15 @@ class Backlog {
   void Requeue(Worker& worker, uint64_t group);
   void Lose(Worker& worker, uint64_t group, std::string_view cause);
 
+  // Ends those jobs of a lease for which `check` fails. Tells whether there were any.
+  bool EndUnless(
+      Worker& worker, uint64_t group,
+      absl::FunctionRef<absl::Status(const std::string& owner, const RunnerInput&)> check);
+
   // Gives an unfinished job its result.
   void End(FutureKey key, RunnerResult result);
+
+  int64_t UnfinishedOf(const std::string& owner) const;
 
   // Null if it has ended.
   const Job* Find(FutureKey key) const;
@@ -70,14 +82,25 @@ class Backlog {
   bool empty() const { return batches_.empty() && changes_.results.empty(); }
 
  private:
-  using Turn = std::pair<int64_t, int64_t>;  // A batch's turn and serial.
+  // A batch's priority, negated, and its turn and serial.
+  using Turn = std::tuple<int64_t, int64_t, int64_t>;
+  static Turn TurnOf(const Batch& batch) {
+    return {-int64_t{batch.priority}, batch.turn, batch.serial};
+  }
+
+  // One who has unfinished jobs.
+  struct Owner {
+    std::map<Turn, std::shared_ptr<Batch>> turns;
+    int64_t last_turn = 0;
+    int64_t unfinished = 0;
+  };
 
   Lease Release(Worker& worker, uint64_t group);
 
   JobStore& store_;
-  absl::flat_hash_map<int64_t, std::shared_ptr<Batch>> batches_;  // By serial.
-  std::map<Turn, std::shared_ptr<Batch>> turns_;
-  int64_t last_turn_ = 0;
+  std::map<int64_t, std::shared_ptr<Batch>> batches_;  // By serial.
+  std::map<std::string, Owner> owners_;
+  Shares shares_;
   int64_t last_group_;
   JobChanges changes_;
   bool must_commit_ = false;

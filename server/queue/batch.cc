@@ -29,14 +29,26 @@ absl::Status Batch::Add(int position, const RunnerInput& input, Tally tally) {
   const Lane::Traits traits = {.tensor_bytes = TotalTensorBytes(input),
                                .company = CompanyOf(input),
                                .queue_timeout_s = input.limits().queue_timeout_s(),
-                               .guessed_seconds = GuessSeconds(input)};
+                               .guessed_seconds = GuessSeconds(input),
+                               .priority = input.limits().priority()};
   Lane& lane =
       lanes_.try_emplace({destination, traits}, Lane{.destination = destination, .traits = traits})
           .first->second;
-  if (lane.size++ == 0) lanes.push_back(&lane);
+  if (lane.size++ == 0) {
+    lane.number = std::ssize(lanes);
+    lanes.push_back(&lane);
+    priority = std::max(priority, traits.priority);
+  }
   jobs.emplace(position, Job{.lane = &lane, .tally = tally});
   Enqueue(position);
   return absl::OkStatus();
+}
+
+void Batch::AddLike(int position, int like, Tally tally) {
+  Lane* const lane = jobs.at(like).lane;
+  ++lane->size;
+  jobs.emplace(position, Job{.lane = lane, .tally = tally});
+  Enqueue(position);
 }
 
 absl::StatusOr<Destination*> Batch::DestinationOf(const v1::Placement& placement) {

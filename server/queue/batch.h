@@ -5,6 +5,7 @@
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,7 @@
 
 namespace kdyno {
 
+struct Pool;
 struct Worker;
 
 // After this many lost workers an input runs alone, so that it takes no other down with it.
@@ -38,17 +40,23 @@ struct Destination {
 
 // Inputs of one batch that any group may mix.
 struct Lane {
+  double SecondsEach() const {
+    return measured_seconds > 0 ? measured_seconds : traits.guessed_seconds;
+  }
+
   struct Traits {
     int64_t tensor_bytes;
     Company company;
     double queue_timeout_s;
     double guessed_seconds;
+    int priority;
 
     auto operator<=>(const Traits&) const = default;
   };
 
   Destination* destination;
   Traits traits;
+  int number = 0;  // Its place among the batch's lanes.
   int size = 0;
   double measured_seconds = 0;  // Per input; zero until a group has finished.
 
@@ -56,7 +64,7 @@ struct Lane {
   absl::btree_set<int> waiting;
   absl::btree_set<int> suspects;
 
-  std::vector<Worker*> workers;   // Those that meet the demand, whatever their device model.
+  std::shared_ptr<const Pool> pool;
   TimePoint give_up_at = kNever;  // Set while no connected worker can take it.
 };
 
@@ -76,6 +84,9 @@ class Batch {
   // Queues a valid input. InvalidArgument if its target does not parse.
   absl::Status Add(int position, const RunnerInput& input, Tally tally = {});
 
+  // Queues one that shares the lane of the input at `like`.
+  void AddLike(int position, int like, Tally tally);
+
   // Takes the models on which earlier results were measured, by Destination::key.
   void KeepDeviceModels(const std::map<std::string, std::string>& models);
 
@@ -84,7 +95,9 @@ class Batch {
   void Dequeue(int position);
 
   int64_t serial = 0;
-  int64_t turn = 0;  // Batches with lower turns are served first.
+  std::string owner;
+  int priority = INT32_MIN;  // The highest of its inputs.
+  int64_t turn = 0;  // Of an owner's batches of one priority, those with lower turns go first.
   absl::btree_map<int, Job> jobs;
   std::vector<Lane*> lanes;  // In the order of their first inputs.
 

@@ -21,24 +21,20 @@ bool HasModel(const Worker& worker, const std::string& device_model) {
 bool IsResting(const Worker& worker, const Lane& lane) {
   if (!worker.rests_until) return false;
   return worker.failures <= kFailuresThatMayPass ||
-         std::ranges::any_of(lane.workers, [&](const Worker* other) {
-           return other->failures < worker.failures &&
+         std::ranges::any_of(lane.pool->workers, [&](const Worker* other) {
+           return other->failures < worker.failures && other->paused.empty() &&
                   (!lane.destination->measured || HasModel(*other, lane.destination->device_model));
          });
 }
 
 bool IsAvailable(const Worker& worker, const Lane& lane) {
-  return !worker.paused && HasModel(worker, lane.destination->device_model) &&
-         !IsResting(worker, lane);
-}
-
-int WeightOn(const Worker& worker, const Lane& lane) {
-  return std::clamp(lane.destination->demand.threads, 1, worker.slots());
+  return !worker.leaving && worker.paused.empty() &&
+         HasModel(worker, lane.destination->device_model) && !IsResting(worker, lane);
 }
 
 // An input that has lost a worker before waits for the soundest one. Otherwise a broken worker,
 // which is always the first to be idle, would use up its attempts.
-Worker* ChooseWorker(const Lane& lane, const Job& first) {
+Worker* ChooseWorker(const Lane& lane, const Job& first, Room& room) {
   const bool alone = first.tally.losses >= kLossesUntilAlone;
   const auto rank = [&](const Worker* worker) {
     return std::tuple(first.tally.losses > 0 ? worker->failures : 0,
@@ -46,7 +42,7 @@ Worker* ChooseWorker(const Lane& lane, const Job& first) {
                       static_cast<double>(worker->load) / worker->slots(), worker->failures);
   };
   Worker* best = nullptr;
-  for (Worker* worker : lane.workers) {
+  for (Worker* worker : first.tally.losses > 0 ? lane.pool->workers : room.In(*lane.pool)) {
     if (!IsAvailable(*worker, lane) || (worker->reserved && !alone)) continue;
     if (best == nullptr || rank(worker) < rank(best)) best = worker;
   }
@@ -57,42 +53,43 @@ std::vector<int> Front(const absl::btree_set<int>& positions, int count) {
   return {positions.begin(), std::next(positions.begin(), count)};
 }
 
-std::optional<Assignment> ChooseSuspect(const Batch& batch, const Lane& lane) {
-  if (lane.suspects.empty()) return std::nullopt;
-  Worker* const worker = ChooseWorker(lane, batch.jobs.at(*lane.suspects.begin()));
-  if (worker == nullptr) return std::nullopt;
-  if (worker->load > 0) {
-    worker->reserved = true;
-    return std::nullopt;
-  }
-  const int count = lane.traits.company == Company::kPair ? std::ssize(lane.suspects) : 1;
-  return Assignment{.worker = worker,
-                    .positions = Front(lane.suspects, count),
-                    .weight = worker->slots() + 1,  // It leaves no room.
-                    .alone = true};
+Worker* WorkerForSuspect(const Batch& batch, const Lane& lane, Room& room) {
+  if (lane.suspects.empty()) return nullptr;
+  Worker* const worker = ChooseWorker(lane, batch.jobs.at(*lane.suspects.begin()), room);
+  if (worker == nullptr || worker->load == 0) return worker;
+  worker->reserved = true;
+  return nullptr;
 }
 
 int SizeFor(const Worker& chosen, const Lane& lane) {
   GroupingFacts facts = {.company = lane.traits.company,
-                         .seconds_each = lane.measured_seconds > 0 ? lane.measured_seconds
-                                                                   : lane.traits.guessed_seconds,
+                         .seconds_each = lane.SecondsEach(),
+                         .is_guess = lane.measured_seconds == 0,
                          .total = lane.size,
                          .waiting = static_cast<int>(lane.waiting.size()),
                          .workers = 0,
                          .slots = 0};
-  for (const Worker* worker : lane.workers) {
-    if (!HasModel(*worker, chosen.offer.info.device_model())) continue;
+  for (const Worker* worker : lane.pool->workers) {
+    if (!worker->paused.empty() || !HasModel(*worker, chosen.offer.info.device_model())) continue;
     ++facts.workers;
     facts.slots += worker->slots() / WeightOn(*worker, lane);
   }
   return GroupSize(facts);
 }
 
+// The newest lease that has not started, if the worker has one too many and may give that up.
+const std::pair<const uint64_t, Lease>* WaitingOn(const Worker& worker) {
+  if (HasRoom(worker)) return nullptr;
+  const auto waiting = std::find_if(worker.leases.rbegin(), worker.leases.rend(),
+                                    [](const auto& entry) { return !entry.second.started; });
+  return waiting == worker.leases.rend() || waiting->second.alone ? nullptr : &*waiting;
+}
+
 // Idle slots, less those that recalled groups are on their way to.
 class IdleSlots {
  public:
-  bool Claim(const Worker& holder, const Lane& lane) {
-    for (const Worker* worker : lane.workers) {
+  bool Claim(const Worker& holder, const Lane& lane, Room& room) {
+    for (const Worker* worker : room.In(*lane.pool)) {
       if (worker == &holder || !IsAvailable(*worker, lane) || worker->reserved) continue;
       if (worker->failures > holder.failures) continue;
       const int weight = WeightOn(*worker, lane);
@@ -110,37 +107,79 @@ class IdleSlots {
 }  // namespace
 
 bool HasTaker(const Lane& lane) {
-  return std::ranges::any_of(lane.workers, [&](const Worker* worker) {
+  return std::ranges::any_of(lane.pool->workers, [&](const Worker* worker) {
     return HasModel(*worker, lane.destination->device_model);
   });
 }
 
-std::optional<Assignment> ChooseGroup(const Batch& batch, const Lane& lane) {
-  if (auto suspect = ChooseSuspect(batch, lane)) return suspect;
-  if (lane.waiting.empty()) return std::nullopt;
-  Worker* const worker = ChooseWorker(lane, batch.jobs.at(*lane.waiting.begin()));
-  if (worker == nullptr || !HasRoom(*worker)) return std::nullopt;
-  return Assignment{.worker = worker,
-                    .positions = Front(lane.waiting, SizeFor(*worker, lane)),
-                    .weight = WeightOn(*worker, lane)};
+Room::Room(std::span<Worker* const> workers) {
+  for (Worker* worker : workers) {
+    worker->reserved = false;
+    if (HasRoom(*worker) && worker->paused.empty()) workers_.push_back(worker);
+  }
 }
 
-std::vector<Recall> ChooseRecalls(std::span<Worker* const> workers) {
-  if (std::ranges::all_of(workers, [](const Worker* w) { return w->load >= w->slots(); }))
-    return {};
+bool Room::IsLeft() const {
+  return std::ranges::any_of(workers_, [](const Worker* worker) { return HasRoom(*worker); });
+}
 
-  // A worker with no room has exactly one group too many, so it gives up at most one: its newest.
+std::span<Worker* const> Room::In(const Pool& pool) {
+  const auto [entry, is_new] = by_pool_.try_emplace(&pool);
+  if (is_new) {
+    std::ranges::copy_if(workers_, std::back_inserter(entry->second),
+                         [&](const Worker* worker) { return pool.members.contains(worker); });
+  }
+  return entry->second;
+}
+
+std::optional<Opening> FindOpening(const Batch& batch, Room& room) {
+  for (Lane* lane : batch.lanes) {
+    if (Worker* worker = WorkerForSuspect(batch, *lane, room)) return Opening{lane, worker, true};
+    if (lane->waiting.empty()) continue;
+    Worker* const worker = ChooseWorker(*lane, batch.jobs.at(*lane->waiting.begin()), room);
+    if (worker != nullptr && HasRoom(*worker)) return Opening{lane, worker};
+  }
+  return std::nullopt;
+}
+
+Assignment Assign(const Opening& opening) {
+  const auto [lane, worker, alone] = opening;
+  if (!alone)
+    return {opening, Front(lane->waiting, SizeFor(*worker, *lane)), WeightOn(*worker, *lane)};
+  const int count = lane->traits.company == Company::kPair ? std::ssize(lane->suspects) : 1;
+  return {opening, Front(lane->suspects, count), worker->slots() + 1};  // It leaves no room.
+}
+
+std::vector<Recall> ChooseRecalls(std::span<Worker* const> workers, Room& room) {
+  if (!room.IsLeft()) return {};
+
+  // A worker with no room has exactly one group too many, so it gives up at most one.
   std::vector<Recall> recalls;
   IdleSlots idle;
   for (const bool already_recalled : {true, false}) {
     for (Worker* worker : workers) {
-      if (HasRoom(*worker)) continue;
-      const auto& [group, lease] = *worker->leases.rbegin();
-      if (lease.started || lease.alone || lease.recalled != already_recalled) continue;
-      if (idle.Claim(*worker, *lease.lane) && !already_recalled) recalls.push_back({worker, group});
+      const auto* const waiting = WaitingOn(*worker);
+      if (waiting == nullptr || waiting->second.recalled != already_recalled) continue;
+      if (idle.Claim(*worker, *waiting->second.lane, room) && !already_recalled)
+        recalls.push_back({worker, waiting->first});
     }
   }
   return recalls;
+}
+
+std::optional<Recall> ChooseToPass(const Batch& batch,
+                                   absl::FunctionRef<bool(const Worker&, const Lease&)> gives_way) {
+  const Lane& lane = *batch.lanes.front();
+  // The worker that has run its group for longest is likely to be free first.
+  std::optional<Recall> best;
+  for (Worker* worker : lane.pool->workers) {
+    const auto* const waiting = WaitingOn(*worker);
+    if (waiting == nullptr || !IsAvailable(*worker, lane)) continue;
+    const auto& [group, lease] = *waiting;
+    if (lease.recalled || !gives_way(*worker, lease)) continue;
+    if (!best || group < best->group) best = {worker, group};
+  }
+  return best;
 }
 
 }  // namespace kdyno

@@ -19,7 +19,8 @@ std::vector<FutureRef> FuturesOf(const BatchRecord& batch) {
   return futures;
 }
 
-absl::StatusOr<std::vector<FutureRef>> FindFutures(const Ids& ids, JobStore& store) {
+absl::StatusOr<std::vector<FutureRef>> FindFutures(const Ids& ids, const Caller& caller,
+                                                   JobStore& store) {
   std::vector<FutureRef> futures;
   std::optional<BatchRecord> batch;
   for (const std::string& id : ids) {
@@ -27,7 +28,7 @@ absl::StatusOr<std::vector<FutureRef>> FindFutures(const Ids& ids, JobStore& sto
     if (!batch || batch->id != batch_id) {
       KDYNO_ASSIGN_OR_RETURN(batch, store.FindBatch(batch_id));
     }
-    if (!batch || position >= batch->size) {
+    if (!batch || !caller.Sees(batch->owner) || position >= batch->size) {
       return absl::NotFoundError(
           absl::StrCat("no future or batch has the id '", id.substr(0, 64),
                        "': `kdyno jobs` lists the batches of this coordinator"));
@@ -81,6 +82,7 @@ v1::Batch Describe(const BatchRecord& batch, const Backlog& backlog) {
   v1::Batch described;
   described.set_id(batch.id);
   described.set_name(batch.name);
+  described.set_owner(batch.owner);
   const timespec create_time = absl::ToTimespec(batch.create_time);
   described.mutable_create_time()->set_seconds(create_time.tv_sec);
   described.mutable_create_time()->set_nanos(static_cast<int>(create_time.tv_nsec));

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "kdyno/v1/runner.pb.h"
 #include "server/queue/backlog.h"
+#include "server/queue/caller.h"
 #include "server/queue/watch.h"
 #include "server/store/job_store.h"
 
@@ -19,8 +20,10 @@ using FutureList = google::protobuf::RepeatedPtrField<v1::RunnerFuture>;
 
 std::vector<FutureRef> FuturesOf(const BatchRecord& batch);
 
-// In the order asked, with a batch's id standing for its futures. An unknown id is NotFound.
-absl::StatusOr<std::vector<FutureRef>> FindFutures(const Ids& ids, JobStore& store);
+// In the order asked, with a batch's id standing for its futures. An id that is unknown, or that
+// the caller may not see, is NotFound.
+absl::StatusOr<std::vector<FutureRef>> FindFutures(const Ids& ids, const Caller& caller,
+                                                   JobStore& store);
 
 absl::StatusOr<v1::RunnerFuture> Describe(const FutureRef& future, JobStore& store,
                                           const Backlog& backlog);

@@ -11,6 +11,8 @@ constexpr int kMaxSize = 64;
 constexpr int kMinPeers = 8;
 // A few candidates rank better when one slot visits them in turn than when each has a slot.
 constexpr int kMinSharePerSlot = 8;
+// A sweep longer than this begins with small groups, lest slow kernels hold a device for minutes.
+constexpr int kLongSweep = 4 * kMaxSize;
 
 int DivideUp(int dividend, int divisor) { return (dividend + divisor - 1) / divisor; }
 
@@ -31,6 +33,7 @@ double GuessSeconds(const RunnerInput& input) {
 
 int GroupSize(const GroupingFacts& facts) {
   if (facts.company == Company::kPair || facts.company == Company::kAll) return facts.waiting;
+  if (facts.is_guess && facts.waiting > kLongSweep) return kMinPeers;
 
   const double seconds_each = std::max(facts.seconds_each, kGroupSeconds / kMaxSize);
   const int by_time = std::max(static_cast<int>(kGroupSeconds / seconds_each), 1);

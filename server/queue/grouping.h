@@ -24,10 +24,11 @@ double GuessSeconds(const RunnerInput& input);
 struct GroupingFacts {
   Company company = Company::kNone;
   double seconds_each = 0;
-  int total = 0;    // Like inputs in the batch.
-  int waiting = 0;  // Those of them that are queued.
-  int workers = 1;  // That can take them.
-  int slots = 1;    // How many such groups those workers can run at once.
+  bool is_guess = false;  // Whether none of them has been measured yet.
+  int total = 0;          // Like inputs in the batch.
+  int waiting = 0;        // Those of them that are queued.
+  int workers = 1;        // That can take them.
+  int slots = 1;          // How many such groups those workers can run at once.
 };
 
 // From 1 to `facts.waiting`. It leaves no small group for last, since candidates are timed against

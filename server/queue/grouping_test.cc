@@ -37,15 +37,20 @@ TEST(GroupSize, SpreadsOverAllWorkersAndOverSlotsOnlyIfThereIsPlenty) {
 TEST(GroupSize, LeavesNoPeerWithoutAVote) {
   for (int total = 1; total < 200; ++total) {
     for (const double seconds : {1e-6, 0.05, 10.0}) {
-      const std::vector<int> sizes = Split({Company::kPeers, seconds, total, 0, 5, 20});
+      const std::vector<int> sizes = Split({Company::kPeers, seconds, false, total, 0, 5, 20});
       EXPECT_GE(std::ranges::min(sizes), std::min(total, 8)) << total << " of " << seconds;
       EXPECT_LE(std::ranges::max(sizes), 64);
     }
   }
 }
 
+TEST(GroupSize, IsSmallWhileALongSweepsTimeIsAGuess) {
+  EXPECT_EQ(GroupSize({.is_guess = true, .total = 1000, .waiting = 1000}), 8);
+  EXPECT_EQ(GroupSize({.is_guess = true, .total = 64, .waiting = 64}), 64);
+}
+
 TEST(GroupSize, KeepsAPairTogether) {
-  EXPECT_THAT(Split({Company::kPair, 60, 2, 0, 2, 2}), ElementsAre(2));
+  EXPECT_THAT(Split({Company::kPair, 60, false, 2, 0, 2, 2}), ElementsAre(2));
 }
 
 TEST(GuessSeconds, FollowsTheTimingMethod) {

@@ -1,4 +1,6 @@
 // Seeded random histories of clients, workers and faults, checked against a simple model.
+// Set KDYNO_HISTORIES for a long run.
+#include <cstdlib>
 #include <iterator>
 #include <map>
 #include <optional>
@@ -11,6 +13,7 @@
 #include "core/base/random.h"
 #include "core/base/status_matchers.h"
 #include "server/queue/test_farm.h"
+#include "server/store/full_disk.h"
 
 namespace kdyno {
 namespace {
@@ -31,7 +34,7 @@ class History {
     std::erase_if(workers_, [](const TestWorker* worker) { return !worker->connected; });
     const int roll = Below(100);
     if (roll < 8) {
-      Submit();
+      EXPECT_TRUE(Submit());
     } else if (roll < 12) {
       Cancel();
     } else if (roll < 13) {
@@ -40,6 +43,8 @@ class History {
       farm_.Pass(1);
     } else if (roll < 22 || workers_.empty()) {
       if (workers_.size() < 4) Join(Below(2) == 0 ? "A" : "B");
+    } else if (roll < 30) {
+      Disturb(*workers_[Below(workers_.size())]);
     } else {
       Move(*workers_[Below(workers_.size())]);
     }
@@ -51,7 +56,7 @@ class History {
     std::erase_if(workers_, [](const TestWorker* worker) { return !worker->connected; });
     Join("A");
     Join("B");
-    farm_.Pass(1);
+    farm_.Pass(60);
     for (bool busy = true; std::exchange(busy, false);) {
       for (TestWorker* worker : workers_) {
         if (worker->groups.empty()) continue;
@@ -80,14 +85,54 @@ class History {
     workers_.push_back(&farm_.Join(TestWorkerInfo("w", 1 + Below(2), model)));
   }
 
-  void Submit() {
+  // Tells whether it was acknowledged.
+  bool Submit() {
     v1::RunRequest request = TestRequest(1 + Below(Below(4) == 0 ? 80 : 4));
     for (RunnerInput& input : *request.mutable_inputs()) {
       input.set_name(std::to_string(fates_.size()) + "/" + input.name());
     }
-    const v1::RunResponse response = farm_.queue().Run(request).value();
-    for (const v1::RunnerFuture& future : response.futures())
+    request.mutable_inputs(0)->mutable_limits()->set_priority(Below(3));
+    const absl::StatusOr<v1::RunResponse> response = farm_.RunAs(std::to_string(Below(3)), request);
+    if (!response.ok()) return false;
+    for (const v1::RunnerFuture& future : response->futures()) {
       fates_[future.name()].id = future.id();
+    }
+    return true;
+  }
+
+  void Disturb(TestWorker& worker) {
+    switch (Below(5)) {
+      case 0:
+        for (const auto& [id, group] : worker.groups) {
+          if (started_.contains(id)) Charge(group);
+        }
+        worker.silent = true;
+        farm_.Pass(12);
+        EXPECT_FALSE(worker.connected);
+        return;
+      case 1:
+        return RepeatAResult(worker);
+      case 2:
+        EXPECT_OK(farm_.queue().Drain(worker.name));
+        return;
+      case 3:
+        EXPECT_OK(farm_.queue().ResumeWorker(worker.name));
+        return;
+      default: {
+        const FullDisk full;
+        EXPECT_FALSE(Submit());
+        Move(worker);
+      }
+        farm_.Pass(1);
+    }
+  }
+
+  // For a group that has ended, or that another worker holds.
+  void RepeatAResult(TestWorker& worker) {
+    if (holders_.empty()) return;
+    const auto& [id, lease] = *std::next(holders_.begin(), Below(holders_.size()));
+    if (worker.groups.contains(id)) return;
+    worker.Finish(id, std::vector(lease.second, TestResult({})));
   }
 
   void Cancel() {
@@ -143,7 +188,8 @@ class History {
       if (!worker->connected) continue;
       EXPECT_LE(worker->groups.size(), 3);
       for (const auto& [id, group] : worker->groups) {
-        EXPECT_EQ(holders_.try_emplace(id, worker).first->second, worker) << "a group id came back";
+        EXPECT_EQ(holders_.try_emplace(id, worker, group.inputs_size()).first->second.first, worker)
+            << "a group id came back";
         for (const RunnerInput& input : group.inputs()) {
           const Fate& fate = fates_.at(input.name());
           EXPECT_TRUE(leased.insert(input.name()).second) << input.name() << " is leased twice";
@@ -159,12 +205,13 @@ class History {
   std::vector<TestWorker*> workers_;
   std::map<std::string, Fate> fates_;  // By the input's name.
   std::set<uint64_t> started_;
-  std::map<uint64_t, const TestWorker*> holders_;
+  std::map<uint64_t, std::pair<const TestWorker*, int>> holders_;  // With each group's size.
 };
 
 TEST(History, EveryInputMeetsTheFateThatTheModelGivesIt) {
-  absl::SetMinLogLevel(absl::LogSeverityAtLeast::kError);
-  for (int seed = 0; seed < 20 && !HasFailure(); ++seed) {
+  absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);
+  const char* const count = std::getenv("KDYNO_HISTORIES");
+  for (int seed = 0; seed < (count ? std::stoi(count) : 20) && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     History history(seed);
     for (int step = 0; step < 400 && !HasFailure(); ++step) history.Step();

@@ -11,6 +11,7 @@
 #include "core/base/status_macros.h"
 #include "core/runner/input.h"
 #include "server/queue/admission.h"
+#include "server/queue/quotas.h"
 
 namespace kdyno {
 namespace {
@@ -18,21 +19,35 @@ namespace {
 // Well under the 4 MiB that gRPC clients accept by default.
 constexpr size_t kWatchMessageBytes = 512 << 10;
 constexpr double kCommitRetrySeconds = 1;
+constexpr int kMostMessagesPerCommit = 256;
 
-absl::StatusOr<std::shared_ptr<Batch>> LoadBatch(JobStore& store, int64_t serial) {
+absl::StatusOr<std::shared_ptr<Batch>> LoadBatch(JobStore& store, const BatchRecord& record) {
   auto batch = std::make_shared<Batch>();
-  batch->serial = serial;
+  batch->serial = record.serial;
+  batch->owner = record.owner;
   KDYNO_RETURN_IF_ERROR(
-      store.ForEachUnfinished(serial, [&](int position, const RunnerInput& input, Tally tally) {
+      store.ForEachUnfinished(record.serial, [&](const JobStore::Unfinished& job) {
+        if (const int* like = std::get_if<int>(&job.input_or_like)) {
+          batch->AddLike(job.position, *like, job.tally);
+          return absl::OkStatus();
+        }
+        const RunnerInput& input = *std::get<const RunnerInput*>(job.input_or_like);
         KDYNO_RETURN_IF_ERROR(ValidateInput(input));
-        return batch->Add(position, input, tally);
+        return batch->Add(job.position, input, job.tally);
       }));
-  KDYNO_ASSIGN_OR_RETURN(const auto models, store.ReadDeviceModels(serial));
+  KDYNO_ASSIGN_OR_RETURN(const auto models, store.ReadDeviceModels(record.serial));
   batch->KeepDeviceModels(models);
   return batch;
 }
 
 }  // namespace
+
+v1::Allowance NoLimits(const std::string&) {
+  v1::Allowance allowance;
+  allowance.set_share(1);
+  allowance.set_max_queued(INT64_MAX);
+  return allowance;
+}
 
 absl::StatusOr<std::unique_ptr<Queue>> Queue::Open(JobStore store, ArtifactStore& artifacts,
                                                    Options options) {
@@ -47,8 +62,9 @@ Queue::Queue(JobStore store, ArtifactStore& artifacts, Options options, int64_t 
     : options_(std::move(options)),
       artifacts_(artifacts),
       store_(std::move(store)),
-      backlog_(store_, epoch),
-      scheduler_(backlog_, options_.scheduler) {}
+      backlog_(store_, epoch,
+               [this](const std::string& user) { return options_.allowance_of(user).share(); }),
+      scheduler_(backlog_, artifacts_, options_.scheduler) {}
 
 Queue::~Queue() { Stop(); }
 
@@ -57,26 +73,31 @@ absl::Status Queue::Resume() {
   KDYNO_ASSIGN_OR_RETURN(const std::vector<BatchRecord> records,
                          store_.ListUnfinishedBatches(std::numeric_limits<int>::max()));
   for (const BatchRecord& record : records) {
-    absl::StatusOr<std::shared_ptr<Batch>> batch = LoadBatch(store_, record.serial);
+    absl::StatusOr<std::shared_ptr<Batch>> batch = LoadBatch(store_, record);
     if (!batch.ok()) return WithContext(batch.status(), "cannot resume batch " + record.id);
     scheduler_.Resume(*std::move(batch), options_.now());
   }
   return Settle();
 }
 
-absl::StatusOr<v1::RunResponse> Queue::Run(const v1::RunRequest& request) {
-  KDYNO_ASSIGN_OR_RETURN(auto submission, Admit(request, artifacts_, options_.queue_timeout_s));
+absl::StatusOr<v1::RunResponse> Queue::Run(const v1::RunRequest& request, const Caller& caller) {
+  KDYNO_ASSIGN_OR_RETURN(auto submission,
+                         Admit(request, caller.user, artifacts_, options_.queue_timeout_s));
   return Submit(std::move(submission));
 }
 
-absl::StatusOr<v1::RunResponse> Queue::RunInternal(const v1::RunRequest& request) {
-  KDYNO_ASSIGN_OR_RETURN(auto submission, Admit(request, artifacts_, options_.queue_timeout_s));
+absl::StatusOr<v1::RunResponse> Queue::RunInternal(const v1::RunRequest& request,
+                                                   const std::string& owner) {
+  KDYNO_ASSIGN_OR_RETURN(auto submission,
+                         Admit(request, owner, artifacts_, options_.queue_timeout_s));
   submission.record.internal = true;
   return Submit(std::move(submission));
 }
 
-absl::StatusOr<v1::CompareResponse> Queue::Compare(const v1::CompareRequest& request) {
-  KDYNO_ASSIGN_OR_RETURN(auto submission, Admit(request, artifacts_, options_.queue_timeout_s));
+absl::StatusOr<v1::CompareResponse> Queue::Compare(const v1::CompareRequest& request,
+                                                   const Caller& caller) {
+  KDYNO_ASSIGN_OR_RETURN(auto submission,
+                         Admit(request, caller.user, artifacts_, options_.queue_timeout_s));
   KDYNO_ASSIGN_OR_RETURN(const v1::RunResponse run, Submit(std::move(submission)));
   KDYNO_RET_CHECK(run.futures_size() == 2);
   v1::CompareResponse response;
@@ -89,11 +110,18 @@ absl::StatusOr<v1::CompareResponse> Queue::Compare(const v1::CompareRequest& req
 absl::StatusOr<v1::RunResponse> Queue::Submit(Submission submission) {
   const MutexLock lock(mutex_);
   KDYNO_RETURN_IF_ERROR(CheckRunning());
+  const std::string& owner = submission.record.owner;
   KDYNO_ASSIGN_OR_RETURN(std::optional<BatchRecord> record,
-                         store_.FindRequest(submission.record.request_id));
+                         store_.FindRequest(owner, submission.record.request_id));
   if (!record) {
-    KDYNO_ASSIGN_OR_RETURN(
-        record, store_.AddBatch(submission.record, submission.inputs, submission.unbuilt));
+    if (!submission.record.internal) {
+      KDYNO_RETURN_IF_ERROR(CheckQueued(owner, options_.allowance_of(owner),
+                                        backlog_.UnfinishedOf(owner),
+                                        std::ssize(submission.inputs)));
+      KDYNO_RETURN_IF_ERROR(CheckDeviceTimeOf(owner));
+    }
+    KDYNO_ASSIGN_OR_RETURN(record, store_.AddBatch(submission.record, submission.inputs,
+                                                   submission.unbuilt, submission.lanes));
     submission.batch->serial = record->serial;
     scheduler_.Add(std::move(submission.batch));
     Settle().IgnoreError();
@@ -108,31 +136,33 @@ absl::StatusOr<v1::RunResponse> Queue::Submit(Submission submission) {
   return response;
 }
 
-absl::StatusOr<FutureList> Queue::Poll(const Ids& ids) {
+absl::StatusOr<FutureList> Queue::Poll(const Ids& ids, const Caller& caller) {
   const MutexLock lock(mutex_);
   KDYNO_RETURN_IF_ERROR(CheckRunning());
-  KDYNO_ASSIGN_OR_RETURN(const std::vector<FutureRef> futures, FindFutures(ids, store_));
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<FutureRef> futures, FindFutures(ids, caller, store_));
   return Describe(futures, store_, backlog_);
 }
 
-absl::Status Queue::Cancel(const Ids& ids) {
+absl::Status Queue::Cancel(const Ids& ids, const Caller& caller) {
   const MutexLock lock(mutex_);
   KDYNO_RETURN_IF_ERROR(CheckRunning());
-  KDYNO_ASSIGN_OR_RETURN(const std::vector<FutureRef> futures, FindFutures(ids, store_));
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<FutureRef> futures, FindFutures(ids, caller, store_));
   std::vector<FutureKey> keys(futures.size());
   std::ranges::transform(futures, keys.begin(), &FutureRef::key);
   scheduler_.Cancel(keys);
   return Settle();
 }
 
-absl::StatusOr<v1::ListBatchesResponse> Queue::ListBatches(const v1::ListBatchesRequest& request) {
+absl::StatusOr<v1::ListBatchesResponse> Queue::ListBatches(const v1::ListBatchesRequest& request,
+                                                           const Caller& caller) {
   if (request.limit() < 0) return absl::InvalidArgumentError("limit is negative: give 1 or more");
   const int limit = request.limit() == 0 ? 20 : request.limit();
   const MutexLock lock(mutex_);
   KDYNO_RETURN_IF_ERROR(CheckRunning());
-  KDYNO_ASSIGN_OR_RETURN(
-      const std::vector<BatchRecord> records,
-      request.unfinished_only() ? store_.ListUnfinishedBatches(limit) : store_.ListBatches(limit));
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<BatchRecord> records,
+                         request.unfinished_only()
+                             ? store_.ListUnfinishedBatches(limit, caller.scope())
+                             : store_.ListBatches(limit, caller.scope()));
   v1::ListBatchesResponse response;
   for (const BatchRecord& record : records) *response.add_batches() = Describe(record, backlog_);
   return response;
@@ -149,10 +179,10 @@ absl::StatusOr<v1::ListWorkersResponse> Queue::ListWorkers(const v1::ListWorkers
   return scheduler_.ListWorkers(demand);
 }
 
-absl::StatusOr<std::shared_ptr<Watch>> Queue::StartWatch(const Ids& ids) {
+absl::StatusOr<std::shared_ptr<Watch>> Queue::StartWatch(const Ids& ids, const Caller& caller) {
   const MutexLock lock(mutex_);
   KDYNO_RETURN_IF_ERROR(CheckRunning());
-  KDYNO_ASSIGN_OR_RETURN(std::vector<FutureRef> futures, FindFutures(ids, store_));
+  KDYNO_ASSIGN_OR_RETURN(std::vector<FutureRef> futures, FindFutures(ids, caller, store_));
   std::ranges::sort(futures, {}, &FutureRef::key);
   futures.erase(std::ranges::unique(futures, {}, &FutureRef::key).begin(), futures.end());
 
@@ -184,6 +214,49 @@ absl::StatusOr<FutureList> Queue::Collect(Watch& watch) {
   return futures;
 }
 
+absl::Status Queue::Drain(std::string_view worker) {
+  const MutexLock lock(mutex_);
+  KDYNO_RETURN_IF_ERROR(CheckRunning());
+  return scheduler_.Drain(worker);
+}
+
+absl::Status Queue::ResumeWorker(std::string_view worker) {
+  const MutexLock lock(mutex_);
+  KDYNO_RETURN_IF_ERROR(CheckRunning());
+  KDYNO_RETURN_IF_ERROR(scheduler_.ResumeWorker(worker));
+  Settle().IgnoreError();
+  return absl::OkStatus();
+}
+
+absl::Status Queue::AddUsage(v1::User& user) {
+  const MutexLock lock(mutex_);
+  user.set_queued(backlog_.UnfinishedOf(user.name()));
+  KDYNO_ASSIGN_OR_RETURN(const auto usage,
+                         store_.ReadUsage(user.name(), absl::Now() - kQuotaPeriod));
+  for (const auto& [hour, seconds] : usage)
+    user.set_device_seconds(user.device_seconds() + seconds);
+  return absl::OkStatus();
+}
+
+absl::Status Queue::CheckDailyQuota(const std::string& user) {
+  const MutexLock lock(mutex_);
+  return CheckDeviceTimeOf(user);
+}
+
+absl::Status Queue::CheckDeviceTimeOf(const std::string& user) {
+  const v1::Allowance allowance = options_.allowance_of(user);
+  if (allowance.daily_device_s() == 0) return absl::OkStatus();
+  const absl::Time now = absl::Now();
+  KDYNO_ASSIGN_OR_RETURN(const auto usage, store_.ReadUsage(user, now - kQuotaPeriod));
+  return CheckDeviceTime(user, allowance, usage, now);
+}
+
+absl::Status Queue::WithStore(absl::FunctionRef<absl::Status(JobStore&)> use) {
+  const MutexLock lock(mutex_);
+  KDYNO_RETURN_IF_ERROR(CheckRunning());
+  return use(store_);
+}
+
 absl::StatusOr<LinkId> Queue::Connect(WorkerLink& link) {
   const MutexLock lock(mutex_);
   KDYNO_RETURN_IF_ERROR(CheckRunning());
@@ -192,12 +265,16 @@ absl::StatusOr<LinkId> Queue::Connect(WorkerLink& link) {
 }
 
 absl::Status Queue::Receive(LinkId id, const v1::WorkRequest& message) {
+  ++arriving_;
   const MutexLock lock(mutex_);
+  const bool is_last = --arriving_ == 0;
   KDYNO_RETURN_IF_ERROR(CheckRunning());
-  KDYNO_RETURN_IF_ERROR(scheduler_.Receive(id, message, options_.now()));
+  absl::Status status = scheduler_.Receive(id, message, options_.now());
   if (message.has_hello()) workers_changed_.NotifyAll();
-  if (!message.has_heartbeat()) Settle().IgnoreError();
-  return absl::OkStatus();
+  unsettled_ += unsettled_ > 0 || !message.has_heartbeat();
+  // The messages that came during one sync share the next.
+  if (unsettled_ >= (is_last ? 1 : kMostMessagesPerCommit)) Settle().IgnoreError();
+  return status;
 }
 
 void Queue::Disconnect(LinkId id, std::string_view cause) {
@@ -274,6 +351,7 @@ absl::Status Queue::CheckRunning() const { return stopped_ ? ShuttingDown() : ab
 
 // Follows each event. Most callers ignore an error, since Commit() has logged it and will retry.
 absl::Status Queue::Settle() {
+  unsettled_ = 0;
   absl::Status status = Commit();
   if (status.ok()) {
     scheduler_.Advance(options_.now());

@@ -1,6 +1,7 @@
 #ifndef KDYNO_SERVER_QUEUE_QUEUE_H_
 #define KDYNO_SERVER_QUEUE_QUEUE_H_
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -12,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "core/base/mutex.h"
+#include "kdyno/v1/admin.pb.h"
 #include "kdyno/v1/runner.pb.h"
 #include "server/queue/backlog.h"
 #include "server/queue/clock.h"
@@ -30,6 +32,8 @@ inline absl::Status ShuttingDown() {
   return absl::UnavailableError("the coordinator is shutting down");
 }
 
+v1::Allowance NoLimits(const std::string& user);
+
 // The coordinator without its sockets. Thread-safe.
 //
 // Clients learn only what is stored. If a commit fails, its changes are kept and tried again, and
@@ -40,6 +44,8 @@ class Queue {
     Scheduler::Options scheduler;
     double queue_timeout_s = 30;  // For inputs that give none.
     std::function<TimePoint()> now = std::chrono::steady_clock::now;
+    // With every field set. It is called with the queue's lock held.
+    std::function<v1::Allowance(const std::string& user)> allowance_of = NoLimits;
   };
 
   // Resumes what is unfinished in `store`. `artifacts` must outlive the queue.
@@ -48,20 +54,34 @@ class Queue {
   ~Queue();
 
   // For clients, as runner.proto describes them.
-  absl::StatusOr<v1::RunResponse> Run(const v1::RunRequest& request);
-  absl::StatusOr<v1::CompareResponse> Compare(const v1::CompareRequest& request);
-  absl::StatusOr<FutureList> Poll(const Ids& ids);
-  absl::Status Cancel(const Ids& ids);
-  absl::StatusOr<v1::ListBatchesResponse> ListBatches(const v1::ListBatchesRequest& request);
+  absl::StatusOr<v1::RunResponse> Run(const v1::RunRequest& request, const Caller& caller = {});
+  absl::StatusOr<v1::CompareResponse> Compare(const v1::CompareRequest& request,
+                                              const Caller& caller = {});
+  absl::StatusOr<FutureList> Poll(const Ids& ids, const Caller& caller = {});
+  absl::Status Cancel(const Ids& ids, const Caller& caller = {});
+  absl::StatusOr<v1::ListBatchesResponse> ListBatches(const v1::ListBatchesRequest& request,
+                                                      const Caller& caller = {});
   absl::StatusOr<v1::ListWorkersResponse> ListWorkers(const v1::ListWorkersRequest& request);
 
   // Run, for code inside the coordinator. The batch is not listed, and a restart removes it, since
-  // whoever waited for it is gone.
-  absl::StatusOr<v1::RunResponse> RunInternal(const v1::RunRequest& request);
+  // whoever waited for it is gone. It takes the owner's share, but no quota refuses it.
+  absl::StatusOr<v1::RunResponse> RunInternal(const v1::RunRequest& request,
+                                              const std::string& owner = "");
 
-  absl::StatusOr<std::shared_ptr<Watch>> StartWatch(const Ids& ids);
+  absl::StatusOr<std::shared_ptr<Watch>> StartWatch(const Ids& ids, const Caller& caller = {});
   // Takes a message's worth of the futures that are done, which may be none.
   absl::StatusOr<FutureList> Collect(Watch& watch);
+
+  // For admins, as admin.proto describes them.
+  absl::Status Drain(std::string_view worker);
+  absl::Status ResumeWorker(std::string_view worker);
+  absl::Status AddUsage(v1::User& user);
+
+  // Refuses, with a retry delay, once a user has had its day's device time.
+  absl::Status CheckDailyQuota(const std::string& user);
+
+  // Lets `use` have the store to itself, for what touches no unfinished batch.
+  absl::Status WithStore(absl::FunctionRef<absl::Status(JobStore&)> use);
 
   // For workers. `link` must live until Disconnect(). An error from Receive() ends the stream.
   absl::StatusOr<LinkId> Connect(WorkerLink& link);
@@ -96,6 +116,7 @@ class Queue {
   absl::Status Resume();
   absl::StatusOr<v1::RunResponse> Submit(Submission submission);
   absl::Status CheckRunning() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status CheckDeviceTimeOf(const std::string& user) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Settle() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Commit() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   TimePoint NextTick() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -104,6 +125,7 @@ class Queue {
   const Options options_;
   ArtifactStore& artifacts_;
 
+  std::atomic<int> arriving_ = 0;  // Workers' messages that wait for the lock.
   mutable Mutex mutex_;
   CondVar tick_moved_;
   CondVar workers_changed_;
@@ -114,6 +136,7 @@ class Queue {
   std::optional<TimePoint> retry_commit_at_ ABSL_GUARDED_BY(mutex_);
   TimePoint asleep_until_ ABSL_GUARDED_BY(mutex_) = kNever;
   int64_t results_ ABSL_GUARDED_BY(mutex_) = 0;
+  int unsettled_ ABSL_GUARDED_BY(mutex_) = 0;  // Messages since the last Settle().
   bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
 };
 

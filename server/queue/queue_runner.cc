@@ -47,7 +47,7 @@ class QueueFuture final : public RunnerFuture {
 absl::StatusOr<RunnerFutures> QueueRunner::Run(std::span<const RunnerInput> inputs) {
   v1::RunRequest request;
   request.mutable_inputs()->Assign(inputs.begin(), inputs.end());
-  KDYNO_ASSIGN_OR_RETURN(const v1::RunResponse response, queue_->RunInternal(request));
+  KDYNO_ASSIGN_OR_RETURN(const v1::RunResponse response, queue_->RunInternal(request, owner_));
   RunnerFutures futures;
   for (const v1::RunnerFuture& future : response.futures()) {
     Ids id;

@@ -54,7 +54,7 @@ TEST_F(QueueTest, AResultSaysWhereAndHowItWasTaken) {
 
   const RunnerResult result = Poll(batch)[0].result();
   EXPECT_EQ(result.worker(), "w");
-  EXPECT_EQ(result.target(), TestWorkerInfo("w").target());
+  EXPECT_EQ(result.target(), Target::Parse(TestWorkerInfo("w").target())->ToJson());
   EXPECT_EQ(result.device_model(), "model");
   EXPECT_EQ(result.build().compiler(), "cc 1");
   EXPECT_EQ(result.attempts(), 1);

@@ -15,10 +15,10 @@ namespace {
 constexpr int kMaxSlots = 4096;
 
 absl::Status CheckHello(const v1::Hello& hello) {
-  if (hello.protocol() != kWorkerProtocol) {
+  if (hello.protocol() < kOldestWorkerProtocol || hello.protocol() > kWorkerProtocol) {
     return absl::FailedPreconditionError(absl::StrCat(
         "the worker speaks protocol ", hello.protocol(), " and the coordinator (kdyno ", kVersion,
-        ") speaks ", kWorkerProtocol, ": upgrade the ",
+        ") speaks ", kOldestWorkerProtocol, " to ", kWorkerProtocol, ": upgrade the ",
         hello.protocol() < kWorkerProtocol ? "worker" : "coordinator"));
   }
   if (hello.worker().slots() < 1 || hello.worker().slots() > kMaxSlots) {
@@ -58,8 +58,16 @@ absl::Status Roster::Enroll(Entry& entry, const v1::Hello& hello) {
   v1::WorkerInfo info = hello.worker();
   info.set_name(FreeName(info.name().empty() ? "worker" : info.name()));
   KDYNO_ASSIGN_OR_RETURN(Offer offer, ResolveWorker(std::move(info)));
-  workers_.push_back(&entry.worker.emplace(Worker{.link = entry.link, .offer = std::move(offer)}));
+  workers_.push_back(&entry.worker.emplace(
+      Worker{.link = entry.link, .offer = std::move(offer), .paused = hello.standing().paused()}));
   return absl::OkStatus();
+}
+
+absl::StatusOr<Worker*> Roster::Named(std::string_view name) const {
+  const auto found = std::ranges::find(workers_, name, &Worker::name);
+  if (found != workers_.end()) return *found;
+  return absl::NotFoundError(absl::StrCat("no worker named '", name.substr(0, 64),
+                                          "' is connected: `kdyno workers` lists them"));
 }
 
 std::string Roster::FreeName(const std::string& wish) const {
@@ -104,6 +112,7 @@ v1::ListWorkersResponse Roster::List(const std::optional<Demand>& demand) const 
     v1::Worker& listed = *response.add_workers();
     *listed.mutable_info() = worker->offer.info;
     listed.set_finished(worker->finished);
+    listed.set_paused(worker->paused);
     for (const auto& [group, lease] : worker->leases) {
       listed.set_leased(listed.leased() + static_cast<int>(lease.positions.size()));
     }

@@ -46,6 +46,7 @@ class Roster {
 
   // In the order in which they joined.
   std::span<Worker* const> workers() const { return workers_; }
+  absl::StatusOr<Worker*> Named(std::string_view name) const;
   std::vector<Offer> Offers() const;
 
   // Only those that meet `demand`, if there is one.

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
+#include "core/runner/input.h"
 #include "core/runner/result.h"
 #include "server/queue/dispatch.h"
 
@@ -19,16 +20,30 @@ namespace {
 constexpr double kRetrySeconds = 1;
 constexpr double kMaxRestSeconds = 60;
 
-void AddIfFit(Worker& worker, Lane& lane) {
-  if (CanTake(lane.destination->demand, lane.traits.tensor_bytes, worker.offer)) {
-    lane.workers.push_back(&worker);
+// The store forgets an artifact that a download shows to be damaged.
+absl::Status CheckStillStored(ArtifactStore& artifacts, const std::string& owner,
+                              const RunnerInput& input) {
+  for (const ArtifactUse& use : ArtifactsOf(input)) {
+    if (const auto sizes = artifacts.Use(owner, {use.digest}); sizes.ok() && sizes->empty()) {
+      return absl::DataLossError(absl::StrCat("the coordinator's copy of artifact ", use.digest,
+                                              " was damaged: run it again"));
+    }
   }
+  return absl::OkStatus();
+}
+
+void SendRecall(const Recall& recall) {
+  recall.worker->leases.at(recall.group).recalled = true;
+  v1::WorkResponse message;
+  message.mutable_recall()->set_group_id(recall.group);
+  recall.worker->link->Send(std::move(message));
 }
 
 }  // namespace
 
-Scheduler::Scheduler(Backlog& backlog, const Options& options)
+Scheduler::Scheduler(Backlog& backlog, ArtifactStore& artifacts, const Options& options)
     : backlog_(backlog),
+      artifacts_(artifacts),
       options_(options),
       roster_(options.lease_s),
       expect_worker_(options.expect_worker) {}
@@ -42,9 +57,10 @@ void Scheduler::Resume(std::shared_ptr<Batch> batch, TimePoint now) {
 
 void Scheduler::Add(std::shared_ptr<Batch> batch) {
   for (Lane* lane : batch->lanes) {
-    for (Worker* worker : roster_.workers()) AddIfFit(*worker, *lane);
-    if (lane->workers.empty()) ReviewSoon();
+    lane->pool = pools_.For(*lane, roster_.workers());
+    if (lane->pool->workers.empty()) ReviewSoon();
   }
+  arrivals_.push_back(batch);
   backlog_.Add(std::move(batch));
 }
 
@@ -81,6 +97,8 @@ absl::Status Scheduler::Receive(LinkId id, const v1::WorkRequest& message, TimeP
     v1::WorkResponse answer;
     answer.mutable_heartbeat();
     worker.link->Send(std::move(answer));
+  } else if (message.has_standing()) {
+    Pause(worker, message.standing().paused());
   } else if (message.has_started() && worker.leases.contains(message.started().group_id())) {
     backlog_.Start(worker, message.started().group_id());
   } else if (message.has_finished() && worker.leases.contains(message.finished().group_id())) {
@@ -100,7 +118,7 @@ absl::Status Scheduler::Welcome(Roster::Entry& entry, const v1::Hello& hello) {
   answer.mutable_welcome()->set_heartbeat_s(options_.heartbeat_s);
   answer.mutable_welcome()->set_lease_s(options_.lease_s);
   worker.link->Send(std::move(answer));
-  backlog_.ForEachLane([&](Batch&, Lane& lane) { AddIfFit(worker, lane); });
+  pools_.Add(worker);
   ReviewSoon();
   return absl::OkStatus();
 }
@@ -115,11 +133,16 @@ void Scheduler::OnFinished(Worker& worker, const v1::GroupFinished& finished, Ti
 
 void Scheduler::OnReturned(Worker& worker, const v1::GroupReturned& returned, TimePoint now) {
   if (!returned.failure().empty()) {
+    // Then neither the worker nor the other inputs are at fault.
+    if (backlog_.EndUnless(worker, returned.group_id(),
+                           std::bind_front(CheckStillStored, std::ref(artifacts_)))) {
+      return backlog_.Requeue(worker, returned.group_id());
+    }
     OnFailed(worker, returned.group_id(), returned.failure(), now);
     return;
   }
   if (!worker.leases.at(returned.group_id()).recalled) {
-    worker.paused = true;
+    worker.leaving = true;
     RetrySoon(now);
   }
   backlog_.Requeue(worker, returned.group_id());
@@ -144,10 +167,40 @@ void Scheduler::Disconnect(LinkId id, std::string_view cause) {
         backlog_.Requeue(worker, group);
       }
     }
-    backlog_.ForEachLane([&](Batch&, Lane& lane) { std::erase(lane.workers, &worker); });
+    pools_.Remove(worker);
     ReviewSoon();
   }
   roster_.Remove(id);
+}
+
+absl::Status Scheduler::Drain(std::string_view name) {
+  KDYNO_ASSIGN_OR_RETURN(Worker* const worker, roster_.Named(name));
+  v1::WorkResponse message;
+  message.mutable_drain();
+  worker->link->Send(std::move(message));
+  // At once, and also for a worker of the last revision, which ignores that.
+  if (worker->paused.empty()) Pause(*worker, "drained");
+  return absl::OkStatus();
+}
+
+absl::Status Scheduler::ResumeWorker(std::string_view name) {
+  KDYNO_ASSIGN_OR_RETURN(Worker* const worker, roster_.Named(name));
+  v1::WorkResponse message;
+  message.mutable_resume();
+  worker->link->Send(std::move(message));
+  worker->failures = 0;
+  worker->rests_until.reset();
+  Pause(*worker, "");
+  return absl::OkStatus();
+}
+
+void Scheduler::Pause(Worker& worker, std::string why) {
+  LOG_IF(WARNING, why != worker.paused)
+      << "worker " << worker.name() << (why.empty() ? " resumes" : " pauses: ") << why;
+  worker.paused = std::move(why);
+  for (const auto& [group, lease] : worker.leases) {
+    if (!worker.paused.empty() && !lease.started && !lease.recalled) SendRecall({&worker, group});
+  }
 }
 
 void Scheduler::DisconnectSilent(TimePoint now) {
@@ -211,45 +264,42 @@ void Scheduler::RetrySoon(TimePoint now) {
 void Scheduler::WakeWorkers(TimePoint now) {
   retry_at_ = kNever;
   for (Worker* worker : roster_.workers()) {
-    worker->paused = false;
+    worker->leaving = false;
     if (worker->rests_until <= now) worker->rests_until.reset();
     retry_at_ = std::min(retry_at_, worker->rests_until.value_or(kNever));
   }
 }
 
 void Scheduler::Dispatch(TimePoint now) {
-  const std::span<Worker* const> workers = roster_.workers();
-  for (Worker* worker : workers) worker->reserved = false;
-  if (std::ranges::none_of(workers, [](const Worker* worker) { return HasRoom(*worker); })) return;
-
-  backlog_.TakeTurns([&](const std::shared_ptr<Batch>& batch) { return LeaseFrom(batch, now); });
-  for (const auto [worker, group] : ChooseRecalls(workers)) {
-    worker->leases.at(group).recalled = true;
-    v1::WorkResponse recall;
-    recall.mutable_recall()->set_group_id(group);
-    worker->link->Send(std::move(recall));
+  Room room(roster_.workers());
+  backlog_.TakeTurns(room, [&](const std::shared_ptr<Batch>& batch, const Opening& opening) {
+    return LeaseFrom(batch, opening, now);
+  });
+  std::ranges::for_each(ChooseRecalls(roster_.workers(), room), SendRecall);
+  // Otherwise a newcomer would wait for a running group, and then for the one behind that.
+  for (const std::shared_ptr<Batch>& batch : std::exchange(arrivals_, {})) {
+    if (batch->jobs.empty() || batch->jobs.begin()->second.holder != nullptr) continue;
+    const auto gives_way = [&](const Worker& worker, const Lease& lease) {
+      return backlog_.GoesBefore(*batch, worker, lease);
+    };
+    if (const std::optional<Recall> recall = ChooseToPass(*batch, gives_way)) SendRecall(*recall);
   }
 }
 
-bool Scheduler::LeaseFrom(const std::shared_ptr<Batch>& batch, TimePoint now) {
-  for (Lane* lane : batch->lanes) {
-    std::optional<Assignment> assignment = ChooseGroup(*batch, *lane);
-    if (!assignment) continue;
-    // Choosing a device model may leave a lane with larger tensors without a worker.
-    if (lane->destination->device_model.empty() && batch->lanes.size() > 1) ReviewSoon();
-    WorkerLink& link = *assignment->worker->link;
-    absl::StatusOr<v1::Group> group = backlog_.Grant(batch, *lane, *std::move(assignment));
-    if (!group.ok()) {
-      LOG(ERROR) << group.status().message();
-      RetrySoon(now);
-      continue;
-    }
-    v1::WorkResponse message;
-    *message.mutable_group() = *std::move(group);
-    link.Send(std::move(message));
-    return true;
+bool Scheduler::LeaseFrom(const std::shared_ptr<Batch>& batch, const Opening& opening,
+                          TimePoint now) {
+  // Choosing a device model may leave a lane with larger tensors without a worker.
+  if (opening.lane->destination->device_model.empty() && batch->lanes.size() > 1) ReviewSoon();
+  absl::StatusOr<v1::Group> group = backlog_.Grant(batch, Assign(opening));
+  if (!group.ok()) {
+    LOG(ERROR) << group.status().message();
+    RetrySoon(now);
+    return false;
   }
-  return false;
+  v1::WorkResponse message;
+  *message.mutable_group() = *std::move(group);
+  opening.worker->link->Send(std::move(message));
+  return true;
 }
 
 void Scheduler::Review(Batch& batch, Lane& lane, TimePoint now) {

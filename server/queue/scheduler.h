@@ -14,7 +14,9 @@
 #include "absl/status/status.h"
 #include "server/queue/backlog.h"
 #include "server/queue/clock.h"
+#include "server/queue/pools.h"
 #include "server/queue/roster.h"
+#include "server/store/artifact_store.h"
 
 namespace kdyno {
 
@@ -34,8 +36,8 @@ class Scheduler {
     std::vector<std::string> kinds_on_demand;
   };
 
-  // `backlog` must outlive it.
-  Scheduler(Backlog& backlog, const Options& options);
+  // `backlog` and `artifacts` must outlive it.
+  Scheduler(Backlog& backlog, ArtifactStore& artifacts, const Options& options);
 
   void Add(std::shared_ptr<Batch> batch);
   // Adds a batch from before a restart.
@@ -50,6 +52,10 @@ class Scheduler {
   // Does nothing the second time.
   void Disconnect(LinkId id, std::string_view cause);
   void DisconnectSilent(TimePoint now);
+  // As admin.proto describes them.
+  absl::Status Drain(std::string_view name);
+  absl::Status ResumeWorker(std::string_view name);
+
   void CloseLinks() { roster_.CloseAll(); }
 
   // `why` goes into the message of STATUS_NO_WORKER. `kind` is one of those on demand, if any.
@@ -78,7 +84,8 @@ class Scheduler {
 
   void WakeWorkers(TimePoint now);
   void Dispatch(TimePoint now);
-  bool LeaseFrom(const std::shared_ptr<Batch>& batch, TimePoint now);
+  bool LeaseFrom(const std::shared_ptr<Batch>& batch, const Opening& opening, TimePoint now);
+  void Pause(Worker& worker, std::string why);
   void RetrySoon(TimePoint now);
 
   void ReviewSoon() { review_at_ = TimePoint::min(); }
@@ -89,8 +96,11 @@ class Scheduler {
   std::string OwnFailure(const Demand& demand) const;
 
   Backlog& backlog_;
+  ArtifactStore& artifacts_;
   const Options options_;
   Roster roster_;
+  Pools pools_;
+  std::vector<std::shared_ptr<Batch>> arrivals_;  // Since the last round of leases.
   bool expect_worker_;
   std::set<std::string> wanted_kinds_;
   std::map<std::string, std::string> own_failures_;  // By kind, and "" for the first worker.

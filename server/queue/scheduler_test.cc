@@ -57,7 +57,7 @@ TEST_F(SchedulerTest, ListsWorkersUnderNamesOfTheirOwn) {
 TEST_F(SchedulerTest, AWorkerHoldsOneGroupMoreThanItCanRun) {
   TestWorker& worker = Join(TestWorkerInfo("w", 3));
   const std::string batch = Run(640);
-  EXPECT_THAT(worker.GroupSizes(), ElementsAre(64, 64, 64, 64));
+  EXPECT_THAT(worker.GroupSizes(), ElementsAre(8, 8, 8, 8));
   EXPECT_EQ(worker.groups[worker.oldest()].inputs(0).placement().threads(), 1);
   ASSERT_OK(queue().Cancel(IdsOf({batch})));
   worker.FinishAll();
@@ -65,14 +65,14 @@ TEST_F(SchedulerTest, AWorkerHoldsOneGroupMoreThanItCanRun) {
   v1::RunRequest wide = TestRequest(640);
   for (auto& input : *wide.mutable_inputs()) input.mutable_placement()->set_threads(3);
   Run(wide);
-  EXPECT_THAT(worker.GroupSizes(), ElementsAre(64, 64));
+  EXPECT_THAT(worker.GroupSizes(), ElementsAre(8, 8));
 }
 
 TEST_F(SchedulerTest, GroupsFollowTheMeasuredDeviceTime) {
   TestWorker& worker = Join("w");
   Run(640);
   worker.Finish(worker.oldest(), /*device_seconds=*/0.12);
-  EXPECT_THAT(worker.GroupSizes(), ElementsAre(64, 10));
+  EXPECT_THAT(worker.GroupSizes(), ElementsAre(8, 10));
 }
 
 TEST_F(SchedulerTest, ABatchIsSpreadOverTheWorkers) {

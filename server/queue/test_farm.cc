@@ -143,6 +143,11 @@ std::string TestFarm::Run(const v1::RunRequest& request) {
   return queue_->Run(request).value().batch_id();
 }
 
+absl::StatusOr<v1::RunResponse> TestFarm::RunAs(const std::string& user, v1::RunRequest request) {
+  request.add_artifacts()->set_data(kKernel);
+  return queue_->Run(request, {.user = user, .is_admin = false});
+}
+
 FutureList TestFarm::Poll(const std::string& id) { return queue_->Poll(IdsOf({id})).value(); }
 
 std::map<std::string, int> TestFarm::Count(const std::string& id) {

@@ -65,6 +65,7 @@ class TestFarm {
   explicit TestFarm(Queue::Options options = {});
 
   Queue& queue() { return *queue_; }
+  ArtifactStore& artifacts() { return *artifacts_; }
   const std::shared_ptr<Queue>& shared_queue() { return queue_; }
 
   // The worker lives as long as the farm.
@@ -76,6 +77,8 @@ class TestFarm {
   std::string Run(const v1::RunRequest& request);
   std::string Run(int count) { return Run(TestRequest(count)); }
 
+  // It brings its kernel along.
+  absl::StatusOr<v1::RunResponse> RunAs(const std::string& user, v1::RunRequest request);
   FutureList Poll(const std::string& id);
   // Such as "queued", "running" and "ok", with their counts.
   std::map<std::string, int> Count(const std::string& id);

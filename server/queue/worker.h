@@ -20,7 +20,8 @@ struct Lease {
   std::shared_ptr<Batch> batch;
   Lane* lane;
   std::vector<int> positions;
-  int weight;  // The slots that it takes.
+  int weight;           // The slots that it takes.
+  double charge_s = 0;  // What its owner's share has paid for it.
   bool alone = false;
   bool started = false;
   bool recalled = false;
@@ -38,7 +39,8 @@ struct Worker {
   int failures = 0;  // Groups in a row that it could not run.
   // Set after a failure. Until then it gets only what no sounder worker can take.
   std::optional<TimePoint> rests_until;
-  bool paused = false;    // It gave a group back unasked, so it is probably leaving.
+  std::string paused;     // Why it is to get nothing: it is drained, or has failed its probe.
+  bool leaving = false;   // It gave a group back unasked.
   bool reserved = false;  // It is being emptied for an input that runs alone.
 };
 

@@ -16,27 +16,33 @@ namespace kdyno {
 
 class ArtifactService final : public v1::ArtifactService::Service {
  public:
-  explicit ArtifactService(ArtifactStore& store) : store_(store) {}
+  ArtifactService(Gate& gate, ArtifactStore& store) : gate_(gate), store_(store) {}
 
-  grpc::Status FindMissing(grpc::ServerContext*, const v1::FindMissingRequest* request,
+  grpc::Status FindMissing(grpc::ServerContext* context, const v1::FindMissingRequest* request,
                            v1::FindMissingResponse* response) override {
-    return Reply(Missing(*request), response);
+    return Serve(gate_, context, kClient, [&](const Gate::Pass& pass) {
+      return Answer(Missing(*request, pass.caller), response);
+    });
   }
 
-  grpc::Status Upload(grpc::ServerContext*, grpc::ServerReader<v1::UploadRequest>* reader,
+  grpc::Status Upload(grpc::ServerContext* context, grpc::ServerReader<v1::UploadRequest>* reader,
                       v1::UploadResponse*) override {
-    return Reply(Receive(*reader));
+    return Serve(gate_, context, kClient,
+                 [&](const Gate::Pass& pass) { return Receive(*reader, pass); });
   }
 
-  grpc::Status Download(grpc::ServerContext*, const v1::DownloadRequest* request,
+  grpc::Status Download(grpc::ServerContext* context, const v1::DownloadRequest* request,
                         grpc::ServerWriter<v1::DownloadResponse>* writer) override {
-    for (const std::string& digest : request->digests()) {
-      if (const absl::Status status = Send(digest, *writer); !status.ok()) return Reply(status);
-    }
-    return grpc::Status::OK;
+    return Serve(gate_, context, kClientOrWorker, [&](const Gate::Pass& pass) {
+      for (const std::string& digest : request->digests())
+        KDYNO_RETURN_IF_ERROR(Send(digest, pass, *writer));
+      return absl::OkStatus();
+    });
   }
 
  private:
+  using enum Gate::Need;
+
   static absl::Status CheckDigest(const std::string& digest) {
     if (IsDigest(digest)) return absl::OkStatus();
     return absl::InvalidArgumentError(absl::StrCat(
@@ -48,20 +54,24 @@ class ArtifactService final : public v1::ArtifactService::Service {
         absl::StrCat("artifact ", digest, " has no end: set `last` on its last chunk"));
   }
 
-  absl::StatusOr<v1::FindMissingResponse> Missing(const v1::FindMissingRequest& request) {
+  absl::StatusOr<v1::FindMissingResponse> Missing(const v1::FindMissingRequest& request,
+                                                  const Caller& caller) {
+    KDYNO_ASSIGN_OR_RETURN(
+        const ArtifactStore::Sizes sizes,
+        store_.Use(caller.user, {request.digests().begin(), request.digests().end()}));
     v1::FindMissingResponse response;
     for (const std::string& digest : request.digests()) {
       KDYNO_RETURN_IF_ERROR(CheckDigest(digest));
-      KDYNO_ASSIGN_OR_RETURN(const std::optional<int64_t> size, store_.SizeOf(digest));
-      if (!size) response.add_digests(digest);
+      if (!sizes.contains(digest)) response.add_digests(digest);
     }
     return response;
   }
 
-  absl::Status Receive(grpc::ServerReader<v1::UploadRequest>& reader) {
-    ArtifactStore::Writer writer(store_);
+  absl::Status Receive(grpc::ServerReader<v1::UploadRequest>& reader, const Gate::Pass& pass) {
+    ArtifactStore::Writer writer(store_, pass.caller.user);
     std::string current;
     for (v1::UploadRequest request; reader.Read(&request);) {
+      KDYNO_RETURN_IF_ERROR(pass.check());
       const v1::Chunk& chunk = request.chunk();
       KDYNO_RETURN_IF_ERROR(CheckDigest(chunk.digest()));
       if (!current.empty() && chunk.digest() != current) return Unfinished(current);
@@ -77,9 +87,16 @@ class ArtifactService final : public v1::ArtifactService::Service {
     return current.empty() ? absl::OkStatus() : Unfinished(current);
   }
 
-  absl::Status Send(const std::string& digest, grpc::ServerWriter<v1::DownloadResponse>& writer) {
+  absl::Status Send(const std::string& digest, const Gate::Pass& pass,
+                    grpc::ServerWriter<v1::DownloadResponse>& writer) {
     KDYNO_RETURN_IF_ERROR(CheckDigest(digest));
+    if (!pass.is_worker && !pass.caller.is_admin) {
+      KDYNO_ASSIGN_OR_RETURN(const ArtifactStore::Sizes own,
+                             store_.Use(pass.caller.user, {digest}));
+      if (own.empty()) return ArtifactStore::NotStored(digest);
+    }
     return store_.Read(digest, [&](std::string data, bool last) {
+      KDYNO_RETURN_IF_ERROR(pass.check());
       v1::DownloadResponse response;
       response.mutable_chunk()->set_digest(digest);
       response.mutable_chunk()->set_data(std::move(data));
@@ -88,6 +105,7 @@ class ArtifactService final : public v1::ArtifactService::Service {
     });
   }
 
+  Gate& gate_;
   ArtifactStore& store_;
 };
 

@@ -11,6 +11,7 @@
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
+#include "server/rpc/admin_service.h"
 #include "server/rpc/artifact_service.h"
 #include "server/rpc/runner_service.h"
 #include "server/rpc/tune_service.h"
@@ -22,17 +23,25 @@ namespace {
 // For calls to send their last words.
 constexpr std::chrono::milliseconds kShutdownGrace(250);
 
+std::shared_ptr<grpc::ServerCredentials> CredentialsOf(const std::optional<Identity>& tls) {
+  if (!tls) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options;
+  options.pem_key_cert_pairs.push_back({tls->key, tls->certificates});
+  return grpc::SslServerCredentials(options);
+}
+
 class GrpcServer final : public Server {
  public:
-  GrpcServer(Queue& queue, Tunings& tunings, ArtifactStore& artifacts, Attachments& attachments,
-             bool embedded)
-      : queue_(queue),
-        tunings_(tunings),
-        attachments_(attachments),
-        runner_service_(queue, attachments, embedded),
-        artifact_service_(artifacts),
-        worker_service_(queue),
-        tune_service_(tunings) {}
+  GrpcServer(const Parts& parts, const Options& options)
+      : queue_(parts.queue),
+        tunings_(parts.tunings),
+        attachments_(parts.attachments),
+        gate_(parts.access, options.gate),
+        runner_service_(gate_, queue_, attachments_, options.embedded),
+        artifact_service_(gate_, parts.artifacts),
+        worker_service_(gate_, queue_),
+        tune_service_(gate_, tunings_),
+        admin_service_(gate_, queue_, parts.access) {}
 
   ~GrpcServer() override {
     tunings_.Stop();
@@ -55,13 +64,14 @@ class GrpcServer final : public Server {
     std::string addresses = "unix:" + options.socket.native();
     builder.AddListeningPort(addresses, grpc::InsecureServerCredentials());
     if (options.tcp) {
-      builder.AddListeningPort(options.tcp->ToString(), grpc::InsecureServerCredentials(), &port_);
+      builder.AddListeningPort(options.tcp->ToString(), CredentialsOf(options.tls), &port_);
       absl::StrAppend(&addresses, " and ", options.tcp->ToString());
     }
     builder.RegisterService(&runner_service_);
     builder.RegisterService(&artifact_service_);
     builder.RegisterService(&worker_service_);
     builder.RegisterService(&tune_service_);
+    builder.RegisterService(&admin_service_);
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) {
       return absl::FailedPreconditionError(absl::StrCat(
@@ -69,7 +79,8 @@ class GrpcServer final : public Server {
     }
     for (const char* name :
          {v1::RunnerService::service_full_name(), v1::ArtifactService::service_full_name(),
-          v1::WorkerService::service_full_name(), v1::TuneService::service_full_name()}) {
+          v1::WorkerService::service_full_name(), v1::TuneService::service_full_name(),
+          v1::AdminService::service_full_name()}) {
       server_->GetHealthCheckService()->SetServingStatus(name, true);
     }
     return absl::OkStatus();
@@ -81,22 +92,20 @@ class GrpcServer final : public Server {
   Queue& queue_;
   Tunings& tunings_;
   Attachments& attachments_;
+  Gate gate_;
   RunnerService runner_service_;
   ArtifactService artifact_service_;
   WorkerService worker_service_;
   TuneService tune_service_;
+  AdminService admin_service_;
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(Queue& queue, Tunings& tunings,
-                                                      ArtifactStore& artifacts,
-                                                      Attachments& attachments,
-                                                      const Options& options) {
-  auto server =
-      std::make_unique<GrpcServer>(queue, tunings, artifacts, attachments, options.embedded);
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Parts& parts, const Options& options) {
+  auto server = std::make_unique<GrpcServer>(parts, options);
   KDYNO_RETURN_IF_ERROR(server->Listen(options));
   return server;
 }

@@ -7,6 +7,8 @@
 
 #include "absl/status/statusor.h"
 #include "server/rpc/attachments.h"
+#include "server/rpc/certificates.h"
+#include "server/rpc/gate.h"
 #include "server/rpc/listen_address.h"
 
 namespace kdyno {
@@ -21,14 +23,21 @@ class Server {
   struct Options {
     std::filesystem::path socket;  // Replaces what is there.
     std::optional<ListenAddress> tcp;
+    std::optional<Identity> tls;  // For `tcp`.
+    Gate::Options gate;
     bool embedded = false;
   };
 
-  // `queue`, `tunings`, `artifacts` and `attachments` must outlive it.
-  static absl::StatusOr<std::unique_ptr<Server>> Start(Queue& queue, Tunings& tunings,
-                                                       ArtifactStore& artifacts,
-                                                       Attachments& attachments,
-                                                       const Options& options);
+  // All must outlive it.
+  struct Parts {
+    Queue& queue;
+    Tunings& tunings;
+    ArtifactStore& artifacts;
+    AccessStore& access;
+    Attachments& attachments;
+  };
+
+  static absl::StatusOr<std::unique_ptr<Server>> Start(const Parts& parts, const Options& options);
 
   // Stops the tuning jobs and the queue, and then ends every call.
   virtual ~Server() = default;

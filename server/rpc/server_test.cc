@@ -83,10 +83,12 @@ class ServerTest : public testing::Test {
   CompilerPool compilers_{{0}};
   const std::unique_ptr<Tunings> tunings_ =
       Tunings::Open({farm_.shared_queue(), *store_, *records_, compilers_}).value();
+  const std::unique_ptr<AccessStore> access_ = AccessStore::Open(folder_.path()).value();
   Attachments attachments_;
-  std::unique_ptr<Server> server_ = Server::Start(farm_.queue(), *tunings_, *store_, attachments_,
-                                                  {.socket = folder_.path() / "sock"})
-                                        .value();
+  std::unique_ptr<Server> server_ =
+      Server::Start({farm_.queue(), *tunings_, *store_, *access_, attachments_},
+                    {.socket = folder_.path() / "sock"})
+          .value();
   const std::shared_ptr<grpc::Channel> channel_ = grpc::CreateChannel(
       "unix:" + (folder_.path() / "sock").native(), grpc::InsecureChannelCredentials());
   const std::unique_ptr<v1::ArtifactService::Stub> artifacts_ =

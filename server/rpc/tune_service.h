@@ -85,52 +85,68 @@ class AnswerReader {
 
 class TuneService final : public v1::TuneService::Service {
  public:
-  explicit TuneService(Tunings& tunings) : tunings_(tunings) {}
+  TuneService(Gate& gate, Tunings& tunings) : gate_(gate), tunings_(tunings) {}
 
   grpc::Status Tune(grpc::ServerContext* context, TuneCall* stream) override {
-    v1::TuneRequest first;
-    stream->Read(&first);
-    absl::StatusOr<Follower> follower = tunings_.Follow(first);
-    if (!follower.ok()) return Reply(follower.status());
-    const absl::Status status = Converse(*context, *stream, *follower);
-    // A shutdown drops calls too, but by then the job is suspended and stays so.
-    if (absl::IsCancelled(status) && follower->cancel_on_disconnect) follower->job->Cancel();
-    return Reply(status);
+    return Serve(gate_, context, kClient, [&](const Gate::Pass& pass) -> absl::Status {
+      v1::TuneRequest first;
+      stream->Read(&first);
+      KDYNO_RETURN_IF_ERROR(pass.check());
+      KDYNO_ASSIGN_OR_RETURN(Follower follower, tunings_.Follow(first, pass.caller));
+      absl::Status status = Converse(*context, pass, *stream, follower);
+      // A shutdown drops calls too, but by then the job is suspended and stays so.
+      if (absl::IsCancelled(status) && follower.cancel_on_disconnect) follower.job->Cancel();
+      return status;
+    });
   }
 
-  grpc::Status CancelTuning(grpc::ServerContext*, const v1::CancelTuningRequest* request,
+  grpc::Status CancelTuning(grpc::ServerContext* context, const v1::CancelTuningRequest* request,
                             v1::CancelTuningResponse* response) override {
-    return Reply(tunings_.Cancel(request->id()), response->mutable_tuning());
+    return Serve(gate_, context, kClient, [&](const Gate::Pass& pass) {
+      return Answer(tunings_.Cancel(request->id(), pass.caller), response->mutable_tuning());
+    });
   }
 
-  grpc::Status ListTunings(grpc::ServerContext*, const v1::ListTuningsRequest* request,
+  grpc::Status ListTunings(grpc::ServerContext* context, const v1::ListTuningsRequest* request,
                            v1::ListTuningsResponse* response) override {
-    return Reply(tunings_.List(*request), response);
+    return Serve(gate_, context, kClient, [&](const Gate::Pass& pass) {
+      return Answer(tunings_.List(*request, pass.caller), response);
+    });
   }
 
-  grpc::Status GetBest(grpc::ServerContext*, const v1::GetBestRequest* request,
+  grpc::Status GetBest(grpc::ServerContext* context, const v1::GetBestRequest* request,
                        v1::GetBestResponse* response) override {
-    return Reply(tunings_.GetBest(*request), response);
+    return Serve(gate_, context, kClient, [&](const Gate::Pass& pass) {
+      return Answer(tunings_.GetBest(*request, pass.caller), response);
+    });
   }
 
-  grpc::Status ExportRecords(grpc::ServerContext*, const v1::ExportRecordsRequest* request,
+  grpc::Status ExportRecords(grpc::ServerContext* context, const v1::ExportRecordsRequest* request,
                              grpc::ServerWriter<v1::ExportRecordsResponse>* writer) override {
-    return Reply(kdyno::ExportRecords(tunings_.store(), *request, [&](const auto& response) {
-      return writer->Write(response) ? absl::OkStatus() : CallerLeft();
-    }));
+    return Serve(gate_, context, kClient, [&](const Gate::Pass& pass) {
+      return kdyno::ExportRecords(tunings_.store(), pass.caller.user, *request,
+                                  [&](const auto& response) {
+                                    return writer->Write(response) ? pass.check() : CallerLeft();
+                                  });
+    });
   }
 
   grpc::Status ImportRecords(grpc::ServerContext* context,
                              grpc::ServerReader<v1::ImportRecordsRequest>* reader,
                              v1::ImportRecordsResponse* response) override {
-    return Reply(Import(*context, *reader), response);
+    return Serve(gate_, context, kClient, [&](const Gate::Pass& pass) {
+      return Answer(Import(*context, pass, *reader), response);
+    });
   }
 
  private:
+  using enum Gate::Need;
+
   // A synchronous handler has to ask whether its caller is still there.
   static constexpr std::chrono::milliseconds kCallerCheck{100};
 
-  static absl::Status Converse(grpc::ServerContext& context, TuneCall& stream, Follower& follower) {
+  static absl::Status Converse(grpc::ServerContext& context, const Gate::Pass& pass,
+                               TuneCall& stream, Follower& follower) {
     Board& board = follower.job->board();
     AnswerReader answers(context, stream, board, follower.reader.id);
     const absl::Cleanup leave = [&] { board.StopAnswering(follower.reader.id); };
@@ -139,6 +155,7 @@ class TuneService final : public v1::TuneService::Service {
           const std::optional<v1::TuneResponse> message,
           board.Next(follower.reader, std::chrono::steady_clock::now() + kCallerCheck));
       KDYNO_RETURN_IF_ERROR(answers.status());
+      KDYNO_RETURN_IF_ERROR(pass.check());
       if (message && !message->has_tuning()) answers.Expect(CallOf(*message));
       if (message ? !stream.Write(*message) : context.IsCancelled()) return CallerLeft();
     }
@@ -146,7 +163,8 @@ class TuneService final : public v1::TuneService::Service {
   }
 
   absl::StatusOr<v1::ImportRecordsResponse> Import(
-      const grpc::ServerContext& context, grpc::ServerReader<v1::ImportRecordsRequest>& reader) {
+      const grpc::ServerContext& context, const Gate::Pass& pass,
+      grpc::ServerReader<v1::ImportRecordsRequest>& reader) {
     RecordImport records;
     for (v1::ImportRecordsRequest request; reader.Read(&request);) {
       for (v1::Record& record : *request.mutable_records()) {
@@ -156,9 +174,11 @@ class TuneService final : public v1::TuneService::Service {
     // A dropped call ends its reads as a whole one does, and may tell so only after a write.
     reader.SendInitialMetadata();
     if (context.IsCancelled()) return CallerLeft();
-    return records.Commit(tunings_.store());
+    KDYNO_RETURN_IF_ERROR(pass.check());
+    return records.Commit(tunings_.store(), pass.caller.user);
   }
 
+  Gate& gate_;
   Tunings& tunings_;
 };
 

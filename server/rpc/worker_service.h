@@ -65,21 +65,24 @@ class StreamLink final : public WorkerLink {
 
 class WorkerService final : public v1::WorkerService::Service {
  public:
-  explicit WorkerService(Queue& queue) : queue_(queue) {}
+  WorkerService(Gate& gate, Queue& queue) : gate_(gate), queue_(queue) {}
 
   grpc::Status Work(grpc::ServerContext* context, WorkStream* stream) override {
-    StreamLink link(*context, *stream);
-    const absl::StatusOr<LinkId> id = queue_.Connect(link);
-    if (!id.ok()) return Reply(id.status());
-    absl::Status status;
-    for (v1::WorkRequest message; status.ok() && stream->Read(&message);) {
-      status = queue_.Receive(*id, message);
-    }
-    queue_.Disconnect(*id, status.ok() ? "its connection ended" : status.message());
-    return Reply(status);
+    return Serve(gate_, context, Gate::Need::kWorker, [&](const Gate::Pass& pass) -> absl::Status {
+      StreamLink link(*context, *stream);
+      KDYNO_ASSIGN_OR_RETURN(const LinkId id, queue_.Connect(link));
+      absl::Status status;
+      for (v1::WorkRequest message; status.ok() && stream->Read(&message);) {
+        status = pass.check();
+        if (status.ok()) status = queue_.Receive(id, message);
+      }
+      queue_.Disconnect(id, status.ok() ? "its connection ended" : status.message());
+      return status;
+    });
   }
 
  private:
+  Gate& gate_;
   Queue& queue_;
 };
 

@@ -3,53 +3,80 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "core/base/status_macros.h"
+#include "core/base/text.h"
+#include "server/store/artifact_schema.h"
 
 namespace kdyno {
 namespace {
-
-constexpr Database::Schema kSchema = {
-    .application_id = 0x6b647941,  // "kdyA"
-    .version = 1,
-    .statements = R"sql(
-      CREATE TABLE artifacts (
-        serial INTEGER PRIMARY KEY AUTOINCREMENT,
-        digest TEXT UNIQUE,  -- NULL while it is being uploaded.
-        size INTEGER NOT NULL DEFAULT 0,
-        create_time_s INTEGER NOT NULL DEFAULT (unixepoch())
-      ) STRICT;
-      CREATE TABLE chunks (
-        artifact INTEGER NOT NULL REFERENCES artifacts ON DELETE CASCADE,
-        start INTEGER NOT NULL,
-        data BLOB NOT NULL,
-        PRIMARY KEY (artifact, start)
-      ) STRICT;
-    )sql",
-    .page_bytes = 32 << 10,  // Each page costs two writes to the log.
-};
 
 constexpr size_t kMaxHeldBytes = 4 * ArtifactStore::kChunkBytes;
 constexpr size_t kMaxHeldArtifacts = 4096;
 
 constexpr char kFind[] = "SELECT serial FROM artifacts WHERE digest = ?";
+constexpr char kTouch[] = "UPDATE artifacts SET use_time_s = max(use_time_s, ?) WHERE serial = ?";
 constexpr char kRemove[] = "DELETE FROM artifacts WHERE serial = ?";
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ArtifactStore>> ArtifactStore::Open(
-    const std::filesystem::path& data_folder) {
-  KDYNO_ASSIGN_OR_RETURN(auto database, Database::Open(data_folder / "artifacts.db", kSchema));
+    const std::filesystem::path& data_folder, int64_t max_bytes) {
+  KDYNO_ASSIGN_OR_RETURN(auto database,
+                         Database::Open(data_folder / "artifacts.db", kArtifactSchema));
   KDYNO_RETURN_IF_ERROR(database->Execute("DELETE FROM artifacts WHERE digest IS NULL"));
-  return std::unique_ptr<ArtifactStore>(new ArtifactStore(std::move(database)));
+  return std::unique_ptr<ArtifactStore>(new ArtifactStore(std::move(database), max_bytes));
 }
 
-ArtifactStore::ArtifactStore(std::unique_ptr<Database> database) : database_(std::move(database)) {}
+ArtifactStore::ArtifactStore(std::unique_ptr<Database> database, int64_t max_bytes)
+    : max_bytes_(max_bytes), database_(std::move(database)) {}
 
-absl::StatusOr<std::optional<int64_t>> ArtifactStore::SizeOf(std::string_view digest) {
+absl::StatusOr<ArtifactStore::Sizes> ArtifactStore::Use(std::string_view owner,
+                                                        const std::set<std::string>& digests) {
+  const int64_t now_s = absl::ToUnixSeconds(absl::Now());
   const MutexLock lock(mutex_);
-  const auto size = database_->QueryInt("SELECT size FROM artifacts WHERE digest = ?", {digest});
-  if (absl::IsNotFound(size.status())) return std::nullopt;
-  return size;
+  Database& database = *database_;
+  Sizes sizes;
+  std::vector<int64_t> stale;
+  for (const std::string& digest : digests) {
+    KDYNO_RETURN_IF_ERROR(database.Query(
+        "SELECT serial, size, use_time_s FROM artifacts JOIN owners ON artifact = serial "
+        "WHERE digest = ? AND owner = ?",
+        {digest, owner}, [&](const Row& row) {
+          sizes[digest] = row.Int64(1);
+          if (row.Int64(2) < now_s - absl::ToInt64Seconds(kUseResolution))
+            stale.push_back(row.Int64(0));
+          return absl::OkStatus();
+        }));
+  }
+  if (stale.empty()) return sizes;
+  KDYNO_RETURN_IF_ERROR(database.Transact([&]() -> absl::Status {
+    for (const int64_t row : stale) KDYNO_RETURN_IF_ERROR(database.Execute(kTouch, {now_s, row}));
+    return absl::OkStatus();
+  }));
+  return sizes;
+}
+
+absl::Status ArtifactStore::NotStored(std::string_view digest) {
+  return absl::NotFoundError(absl::StrCat("artifact ", digest, " is not stored: upload it"));
+}
+
+absl::StatusOr<bool> ArtifactStore::RemoveOldest(absl::Time before) {
+  const MutexLock lock(mutex_);
+  // Several small ones share a sync.
+  const absl::StatusOr<int64_t> removed = database_->QueryInt(
+      "DELETE FROM artifacts WHERE serial IN (SELECT serial FROM ("
+      "  SELECT serial, sum(size) OVER (ORDER BY use_time_s, serial) - size AS bytes_before FROM ("
+      "    SELECT * FROM artifacts WHERE use_time_s < ? AND digest NOT NULL"
+      "    ORDER BY use_time_s LIMIT 256)) WHERE bytes_before < ?) RETURNING serial",
+      {absl::ToUnixSeconds(before), int64_t{kChunkBytes}});
+  if (!absl::IsNotFound(removed.status())) KDYNO_RETURN_IF_ERROR(removed.status());
+  return removed.ok();
+}
+
+absl::StatusOr<int64_t> ArtifactStore::UsedBytes() {
+  const MutexLock lock(mutex_);
+  return database_->UsedBytes();
 }
 
 absl::Status ArtifactStore::Read(std::string_view digest,
@@ -65,9 +92,7 @@ absl::Status ArtifactStore::Read(std::string_view digest,
                                              return absl::OkStatus();
                                            }));
   }
-  if (row == 0) {
-    return absl::NotFoundError(absl::StrCat("artifact ", digest, " is not stored: upload it"));
-  }
+  if (row == 0) return NotStored(digest);
 
   Digester digester;
   for (int64_t start = 0;;) {
@@ -110,6 +135,11 @@ ArtifactStore::Writer::~Writer() {
 }
 
 absl::Status ArtifactStore::Writer::Append(std::string_view bytes) {
+  if (current_.size + std::ssize(bytes) > store_.max_bytes_) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "an artifact is over the limit of ", FormatBytes(store_.max_bytes_),
+        ": let the worker draw a tensor's values, or raise `kdyno serve --max-artifact`"));
+  }
   digester_.Add(bytes);
   while (!bytes.empty()) {
     const std::string_view part = bytes.substr(0, kChunkBytes);
@@ -145,7 +175,12 @@ absl::Status ArtifactStore::Writer::Commit() {
   Database& database = *store_.database_;
   int64_t current_row = current_.row;
   KDYNO_RETURN_IF_ERROR(database.Transact([&]() -> absl::Status {
-    for (const Draft& draft : ended_) KDYNO_RETURN_IF_ERROR(Save(database, draft).status());
+    for (const Draft& draft : ended_) {
+      KDYNO_ASSIGN_OR_RETURN(const int64_t row, Save(database, draft));
+      KDYNO_RETURN_IF_ERROR(database.Execute(
+          "INSERT INTO owners VALUES (?, ?) ON CONFLICT DO NOTHING", {row, owner_}));
+      KDYNO_RETURN_IF_ERROR(database.Execute(kTouch, {absl::ToUnixSeconds(absl::Now()), row}));
+    }
     if (!current_.tail.empty()) {
       KDYNO_ASSIGN_OR_RETURN(current_row, Save(database, current_));
     }

@@ -4,8 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
-#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "core/base/api_limits.h"
 #include "core/base/digest.h"
 #include "core/base/mutex.h"
 #include "server/store/database.h"
@@ -28,12 +31,23 @@ class ArtifactStore {
   class Writer;
 
   static constexpr size_t kChunkBytes = 1 << 20;
+  // So that most uses cost no write.
+  static constexpr absl::Duration kUseResolution = absl::Minutes(10);
 
   static absl::StatusOr<std::unique_ptr<ArtifactStore>> Open(
-      const std::filesystem::path& data_folder);
+      const std::filesystem::path& data_folder, int64_t max_bytes = kMaxArtifactBytes);
 
-  // Nothing if it is not stored.
-  absl::StatusOr<std::optional<int64_t>> SizeOf(std::string_view digest);
+  // The sizes of those that `owner` has stored. Another user's count as missing, so that nobody
+  // gets or learns of one by its digest. It notes their use, to within kUseResolution.
+  using Sizes = std::map<std::string, int64_t>;
+  absl::StatusOr<Sizes> Use(std::string_view owner, const std::set<std::string>& digests);
+
+  static absl::Status NotStored(std::string_view digest);
+
+  // Removes a few of those that were last used before a time, oldest first. Tells whether there
+  // were any.
+  absl::StatusOr<bool> RemoveOldest(absl::Time before);
+  absl::StatusOr<int64_t> UsedBytes();
 
   // Passes an artifact to `sink` in at least one chunk, with no lock held. One that turns out to be
   // damaged is DataLoss in place of its last chunk, and is forgotten so that it is uploaded again.
@@ -41,11 +55,12 @@ class ArtifactStore {
                     absl::FunctionRef<absl::Status(std::string chunk, bool last)> sink);
 
  private:
-  explicit ArtifactStore(std::unique_ptr<Database> database);
+  ArtifactStore(std::unique_ptr<Database> database, int64_t max_bytes);
 
   absl::StatusOr<std::string> ReadChunk(int64_t row, int64_t start);
   absl::Status Remove(int64_t row);
 
+  const int64_t max_bytes_;  // Of one artifact.
   Mutex mutex_;
   const std::unique_ptr<Database> database_ ABSL_PT_GUARDED_BY(mutex_);
 };
@@ -54,7 +69,8 @@ class ArtifactStore {
 // not to be used after an error. The store must outlive it.
 class ArtifactStore::Writer {
  public:
-  explicit Writer(ArtifactStore& store) : store_(store) {}
+  explicit Writer(ArtifactStore& store, std::string owner = "")
+      : store_(store), owner_(std::move(owner)) {}
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
   // Drops an artifact that was not ended.
@@ -81,6 +97,7 @@ class ArtifactStore::Writer {
   static absl::StatusOr<int64_t> Save(Database& database, const Draft& draft);
 
   ArtifactStore& store_;
+  const std::string owner_;
   std::vector<Draft> ended_;
   Draft current_;
   Digester digester_;

@@ -46,10 +46,10 @@ class ArtifactStoreTest : public testing::Test {
     return bytes;
   }
 
-  bool Has(std::string_view bytes) { return store_->SizeOf(DigestOf(bytes)).value().has_value(); }
+  bool Has(std::string_view bytes) { return !store_->Use("", {DigestOf(bytes)}).value().empty(); }
 
   static int64_t StoredBytes(const std::filesystem::path& folder) {
-    const auto database = Database::Open(folder / "artifacts.db", {0x6b647941, 1, ""}).value();
+    const auto database = Database::Open(folder / "artifacts.db", {0x6b647941, 2, ""}).value();
     return database->QueryInt("SELECT total(length(data)) FROM chunks").value();
   }
 
@@ -69,7 +69,7 @@ TEST_F(ArtifactStoreTest, KeepsArtifactsOfAnySizeAcrossAReopen) {
   }
   Reopen();
   for (const size_t size : sizes) {
-    EXPECT_EQ(store_->SizeOf(DigestOf(Pattern(size))).value(), size);
+    EXPECT_EQ(store_->Use("", {DigestOf(Pattern(size))})->begin()->second, size);
     EXPECT_TRUE(Get(DigestOf(Pattern(size))).value() == Pattern(size)) << size;
   }
   EXPECT_TRUE(absl::IsNotFound(Get(DigestOf("other")).status()));

@@ -9,6 +9,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/functional/overload.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "core/base/status_macros.h"
 
 namespace kdyno {
@@ -54,26 +55,26 @@ std::string_view Row::Bytes(int column) const {
 absl::StatusOr<std::unique_ptr<Database>> Database::Open(const std::filesystem::path& path,
                                                          const Schema& schema) {
   std::unique_ptr<Database> database(new Database(path));
-  KDYNO_RETURN_IF_ERROR(database->Check(
-      sqlite3_open_v2(path.c_str(), &database->connection_,
-                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr)));
-  sqlite3* const connection = database->connection_;
-  sqlite3_busy_timeout(connection, 1000);
-
-  // Closing folds the log into the file, which must not happen to one that is refused.
-  sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
-  KDYNO_ASSIGN_OR_RETURN(const int64_t tables,
-                         database->QueryInt("SELECT count(*) FROM sqlite_schema"));
-  if (tables > 0) KDYNO_RETURN_IF_ERROR(database->Verify(schema));
-  sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+  KDYNO_ASSIGN_OR_RETURN(const int64_t version, database->Connect(schema, SQLITE_OPEN_CREATE));
+  if (version > 0) KDYNO_RETURN_IF_ERROR(database->ScanIfSmall());
+  sqlite3_db_config(database->connection_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
 
   const std::string settings =
       absl::StrCat("PRAGMA page_size = ", schema.page_bytes,
                    "; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL",
                    "; PRAGMA wal_autocheckpoint = ", kLogBytes / schema.page_bytes,
-                   "; PRAGMA journal_size_limit = ", 4 * kLogBytes, "; PRAGMA foreign_keys = ON");
+                   "; PRAGMA journal_size_limit = ", 4 * kLogBytes);
   KDYNO_RETURN_IF_ERROR(database->RunScript(settings.c_str()));
-  if (tables == 0) KDYNO_RETURN_IF_ERROR(database->Create(schema));
+  if (version < schema.version) KDYNO_RETURN_IF_ERROR(database->Upgrade(version, schema));
+  // Only now, so that a migration can replace a table that others refer to.
+  KDYNO_RETURN_IF_ERROR(database->RunScript("PRAGMA foreign_keys = ON"));
+  return database;
+}
+
+absl::StatusOr<std::unique_ptr<Database>> Database::OpenToRead(const std::filesystem::path& path,
+                                                               const Schema& schema) {
+  std::unique_ptr<Database> database(new Database(path));
+  KDYNO_RETURN_IF_ERROR(database->Connect(schema, 0).status());
   return database;
 }
 
@@ -84,7 +85,14 @@ Database::~Database() {
   sqlite3_close(connection_);
 }
 
-absl::Status Database::Verify(const Schema& schema) {
+absl::StatusOr<int64_t> Database::Connect(const Schema& schema, int flags) {
+  KDYNO_RETURN_IF_ERROR(Check(sqlite3_open_v2(
+      path_.c_str(), &connection_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | flags, nullptr)));
+  sqlite3_busy_timeout(connection_, 1000);
+  // Closing folds the log into the file, which must not happen to one that is refused.
+  sqlite3_db_config(connection_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  KDYNO_ASSIGN_OR_RETURN(const int64_t tables, QueryInt("SELECT count(*) FROM sqlite_schema"));
+  if (tables == 0) return 0;
   KDYNO_ASSIGN_OR_RETURN(const int64_t application_id, QueryInt("PRAGMA application_id"));
   KDYNO_ASSIGN_OR_RETURN(const int64_t version, QueryInt("PRAGMA user_version"));
   if (application_id != schema.application_id || version < 1) {
@@ -98,6 +106,10 @@ absl::Status Database::Verify(const Schema& schema) {
                      ", from a newer kdyno, and this one reads ", schema.version,
                      ": upgrade kdyno, or choose another data folder with --data"));
   }
+  return version;
+}
+
+absl::Status Database::ScanIfSmall() {
   KDYNO_ASSIGN_OR_RETURN(
       const int64_t bytes,
       QueryInt("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"));
@@ -107,11 +119,23 @@ absl::Status Database::Verify(const Schema& schema) {
   });
 }
 
-absl::Status Database::Create(const Schema& schema) {
-  const std::string script =
-      absl::StrCat(schema.statements, "PRAGMA application_id = ", schema.application_id,
-                   "; PRAGMA user_version = ", schema.version);
+absl::Status Database::Upgrade(int64_t version, const Schema& schema) {
+  KDYNO_RET_CHECK(std::ssize(schema.migrations) == schema.version - 1);
+  const std::string script = absl::StrCat(
+      version == 0 ? schema.statements : absl::StrJoin(schema.migrations.subspan(version - 1), ""),
+      "PRAGMA application_id = ", schema.application_id,
+      "; PRAGMA user_version = ", schema.version);
   return Transact([&] { return RunScript(script.c_str()); });
+}
+
+absl::Status Database::CopyTo(const std::filesystem::path& path) {
+  return Execute("VACUUM INTO ?", {path.native()});
+}
+
+absl::StatusOr<int64_t> Database::UsedBytes() {
+  return QueryInt(
+      "SELECT (page_count - freelist_count) * page_size "
+      "FROM pragma_page_count, pragma_freelist_count, pragma_page_size");
 }
 
 absl::Status Database::Execute(const char* sql, Values values) {

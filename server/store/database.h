@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <initializer_list>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <variant>
 
@@ -47,17 +48,22 @@ class Database {
     int32_t application_id;
     int version;
     const char* statements;  // Run once, on an empty file.
+    // One for each earlier version, which it takes to the next.
+    std::span<const char* const> migrations = {};
     int page_bytes = 4096;
   };
 
   using Value = std::variant<std::nullptr_t, int64_t, double, std::string_view, Blob>;
   using Values = std::initializer_list<Value>;
 
-  // Creates the file if it is missing. Refuses a newer, foreign or damaged one, and leaves it as
-  // it is.
+  // Creates the file if it is missing, and migrates an older one in one commit. Refuses a newer,
+  // foreign or damaged one, and leaves it as it is.
   static absl::StatusOr<std::unique_ptr<Database>> Open(const std::filesystem::path& path,
                                                         const Schema& schema);
 
+  // Changes nothing, and may be used beside a coordinator. Refuses a newer or foreign file.
+  static absl::StatusOr<std::unique_ptr<Database>> OpenToRead(const std::filesystem::path& path,
+                                                              const Schema& schema);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
@@ -73,6 +79,12 @@ class Database {
   // Commits all that `body` does, or none of it.
   absl::Status Transact(absl::FunctionRef<absl::Status()> body);
 
+  // Writes all that is committed to a new file. It is not synced.
+  absl::Status CopyTo(const std::filesystem::path& path);
+
+  // Without the free pages, which later rows take.
+  absl::StatusOr<int64_t> UsedBytes();
+
   // The error for damage that a caller has found.
   absl::Status Damaged(std::string_view what) const;
 
@@ -81,8 +93,10 @@ class Database {
 
   absl::Status Check(int code) const;
   absl::Status RunScript(const char* statements);
-  absl::Status Verify(const Schema& schema);
-  absl::Status Create(const Schema& schema);
+  // Returns the file's version, or 0 if it is empty.
+  absl::StatusOr<int64_t> Connect(const Schema& schema, int flags);
+  absl::Status ScanIfSmall();
+  absl::Status Upgrade(int64_t version, const Schema& schema);
 
   const std::filesystem::path path_;
   sqlite3* connection_ = nullptr;

@@ -61,6 +61,15 @@ TEST_F(DatabaseTest, ACrashKeepsEveryCommitButATornOne) {
   }
 }
 
+TEST_F(DatabaseTest, AMigrationIsWholeOrNotAtAll) {
+  const char* steps[] = {"DELETE FROM notes WHERE rowid > 5;", "no SQL;"};
+  EXPECT_FALSE(Database::Open(path_, {7, 3, "", steps}).ok());
+  EXPECT_EQ(Database::Open(path_, kSchema).value()->QueryInt(kCount).value(), 20);
+  steps[1] = "DELETE FROM notes WHERE rowid = 1;";
+  EXPECT_EQ(Database::Open(path_, {7, 3, "", steps}).value()->QueryInt(kCount).value(), 4);
+  ExpectRefusedUntouched(kSchema, "format version 3");
+}
+
 TEST_F(DatabaseTest, RefusesANewerFormat) {
   ASSERT_OK(Database::Open(path_, kSchema).value()->Execute("PRAGMA user_version = 2"));
   ExpectRefusedUntouched(kSchema, "upgrade kdyno");

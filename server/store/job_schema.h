@@ -6,12 +6,42 @@
 
 namespace kdyno {
 
+inline constexpr const char* kJobMigrations[] = {R"sql(
+      ALTER TABLE coordinator ADD trusted_time_us INTEGER NOT NULL DEFAULT 0;
+      UPDATE coordinator SET trusted_time_us = unixepoch() * 1000000;
+      ALTER TABLE batches ADD internal INTEGER NOT NULL DEFAULT 0;
+      ALTER TABLE batches ADD end_time_us INTEGER;
+      ALTER TABLE futures ADD lane INTEGER;
+      UPDATE batches SET internal = 1, owner = '' WHERE owner = '(coordinator)';
+      UPDATE batches SET end_time_us = unixepoch() * 1000000 WHERE ok + failed = size;
+      DROP TRIGGER count_result;
+      CREATE TRIGGER count_result AFTER INSERT ON results BEGIN
+        UPDATE batches SET ok = ok + (new.status = 1), failed = failed + (new.status != 1),
+                           device_seconds = device_seconds + new.device_seconds
+        WHERE serial = new.batch;
+        UPDATE batches
+        SET end_time_us = max(new.end_time_us, (SELECT trusted_time_us FROM coordinator))
+        WHERE serial = new.batch AND ok + failed = size;
+      END;
+      CREATE INDEX ended_batches ON batches (end_time_us) WHERE end_time_us NOT NULL;
+      CREATE INDEX batches_of_owner ON batches (owner, serial) WHERE NOT internal;
+      CREATE TABLE usage (
+        owner TEXT NOT NULL,
+        hour INTEGER NOT NULL,  -- Since 1970.
+        device_seconds REAL NOT NULL,
+        PRIMARY KEY (owner, hour)
+      ) STRICT, WITHOUT ROWID;
+)sql"};
+
 inline constexpr Database::Schema kJobSchema = {
     .application_id = 0x6b64794a,  // "kdyJ"
-    .version = 1,
+    .version = 2,
     .statements = R"sql(
-      CREATE TABLE coordinator (epoch INTEGER NOT NULL) STRICT;
-      INSERT INTO coordinator VALUES (0);
+      CREATE TABLE coordinator (
+        epoch INTEGER NOT NULL,
+        trusted_time_us INTEGER NOT NULL DEFAULT 0  -- See JobStore::AdvanceTime.
+      ) STRICT;
+      INSERT INTO coordinator VALUES (0, unixepoch() * 1000000);
 
       CREATE TABLE batches (
         serial INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -24,10 +54,14 @@ inline constexpr Database::Schema kJobSchema = {
         ok INTEGER NOT NULL DEFAULT 0,
         failed INTEGER NOT NULL DEFAULT 0,
         device_seconds REAL NOT NULL DEFAULT 0,
-        owner TEXT NOT NULL DEFAULT '',  -- Empty for a client with no credential, or "(coordinator)".
+        owner TEXT NOT NULL DEFAULT '',  -- Empty for a client with no token.
+        internal INTEGER NOT NULL DEFAULT 0,
+        end_time_us INTEGER,  -- Once every future is done.
         UNIQUE (owner, request_id)
       ) STRICT;
       CREATE INDEX unfinished_batches ON batches (serial) WHERE ok + failed < size;
+      CREATE INDEX ended_batches ON batches (end_time_us) WHERE end_time_us NOT NULL;
+      CREATE INDEX batches_of_owner ON batches (owner, serial) WHERE NOT internal;
 
       CREATE TABLE futures (
         batch INTEGER NOT NULL REFERENCES batches ON DELETE CASCADE,
@@ -37,6 +71,7 @@ inline constexpr Database::Schema kJobSchema = {
         losses INTEGER NOT NULL DEFAULT 0,
         group_id INTEGER,
         input BLOB NOT NULL,  -- kdyno.v1.RunnerInput
+        lane INTEGER,  -- If set, equal among the inputs of its batch that are queued alike.
         PRIMARY KEY (batch, position)
       ) STRICT;
 
@@ -54,6 +89,9 @@ inline constexpr Database::Schema kJobSchema = {
         UPDATE batches SET ok = ok + (new.status = 1), failed = failed + (new.status != 1),
                            device_seconds = device_seconds + new.device_seconds
         WHERE serial = new.batch;
+        UPDATE batches
+        SET end_time_us = max(new.end_time_us, (SELECT trusted_time_us FROM coordinator))
+        WHERE serial = new.batch AND ok + failed = size;
       END;
 
       CREATE TABLE device_models (
@@ -62,7 +100,15 @@ inline constexpr Database::Schema kJobSchema = {
         device_model TEXT NOT NULL,
         PRIMARY KEY (batch, placement)
       ) STRICT, WITHOUT ROWID;
+
+      CREATE TABLE usage (
+        owner TEXT NOT NULL,
+        hour INTEGER NOT NULL,  -- Since 1970.
+        device_seconds REAL NOT NULL,
+        PRIMARY KEY (owner, hour)
+      ) STRICT, WITHOUT ROWID;
     )sql",
+    .migrations = kJobMigrations,
 };
 
 }  // namespace kdyno

@@ -7,7 +7,7 @@
 namespace kdyno {
 namespace {
 
-constexpr std::string_view kInternalOwner = "(coordinator)";
+int64_t HourOf(absl::Time time) { return absl::ToUnixSeconds(time) / 3600; }
 
 // Takes `SELECT * FROM batches`.
 BatchRecord ToBatch(const Row& row) {
@@ -21,7 +21,8 @@ BatchRecord ToBatch(const Row& row) {
           .ok = row.Int(7),
           .failed = row.Int(8),
           .device_seconds = row.Double(9),
-          .internal = row.Bytes(10) == kInternalOwner};
+          .owner = std::string(row.Bytes(10)),
+          .internal = row.Int(11) != 0};
 }
 
 absl::StatusOr<std::optional<BatchRecord>> First(absl::StatusOr<std::vector<BatchRecord>> batches) {
@@ -43,23 +44,24 @@ absl::StatusOr<int64_t> JobStore::NextEpoch() {
 
 absl::StatusOr<BatchRecord> JobStore::AddBatch(BatchRecord batch,
                                                std::span<const RunnerInput> inputs,
-                                               const std::map<int, RunnerResult>& results) {
+                                               const std::map<int, RunnerResult>& results,
+                                               std::span<const int> lanes) {
   batch.size = static_cast<int>(inputs.size());
-  batch.create_time = absl::Now();
   KDYNO_RETURN_IF_ERROR(database_->Transact([&]() -> absl::Status {
     KDYNO_ASSIGN_OR_RETURN(
         batch.serial,
         database_->QueryInt(
             "INSERT INTO batches (id, name, request_id, request_digest, create_time_us, size, "
-            "owner) VALUES (?, ?, nullif(?, ''), ?, ?, ?, ?) RETURNING serial",
+            "owner, internal) VALUES (?, ?, nullif(?, ''), ?, ?, ?, ?, ?) RETURNING serial",
             {batch.id, batch.name, batch.request_id, batch.request_digest,
-             absl::ToUnixMicros(batch.create_time), batch.size,
-             batch.internal ? kInternalOwner : ""}));
+             absl::ToUnixMicros(batch.create_time), batch.size, batch.owner,
+             int64_t{batch.internal}}));
     for (int position = 0; position < batch.size; ++position) {
       const RunnerInput& input = inputs[position];
       KDYNO_RETURN_IF_ERROR(database_->Execute(
-          "INSERT INTO futures (batch, position, name, input) VALUES (?, ?, ?, ?)",
-          {batch.serial, position, input.name(), Blob{input.SerializeAsString()}}));
+          "INSERT INTO futures (batch, position, name, input, lane) VALUES (?, ?, ?, ?, ?)",
+          {batch.serial, position, input.name(), Blob{input.SerializeAsString()},
+           lanes.empty() ? Database::Value() : lanes[position]}));
     }
     for (const auto& [position, result] : results) {
       KDYNO_RETURN_IF_ERROR(SaveResult({batch.serial, position}, result, batch.create_time));
@@ -70,7 +72,7 @@ absl::StatusOr<BatchRecord> JobStore::AddBatch(BatchRecord batch,
 }
 
 absl::Status JobStore::RemoveInternalBatches() {
-  return database_->Execute("DELETE FROM batches WHERE owner = ?", {kInternalOwner});
+  return database_->Execute("DELETE FROM batches WHERE internal");
 }
 
 absl::Status JobStore::Commit(const JobChanges& changes) {
@@ -90,6 +92,12 @@ absl::Status JobStore::Commit(const JobChanges& changes) {
           database_->Execute("INSERT INTO device_models VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
                              {key.first, Blob{key.second}, device_model}));
     }
+    for (const auto& [owner, seconds] : changes.device_seconds) {
+      KDYNO_RETURN_IF_ERROR(
+          database_->Execute("INSERT INTO usage VALUES (?1, ?2, ?3) "
+                             "ON CONFLICT DO UPDATE SET device_seconds = device_seconds + ?3",
+                             {owner, HourOf(now), seconds}));
+    }
     return absl::OkStatus();
   });
 }
@@ -105,20 +113,72 @@ absl::StatusOr<std::optional<BatchRecord>> JobStore::FindBatch(std::string_view 
   return First(QueryBatches("SELECT * FROM batches WHERE id = ?", {id}));
 }
 
-absl::StatusOr<std::optional<BatchRecord>> JobStore::FindRequest(std::string_view request_id) {
-  return First(
-      QueryBatches("SELECT * FROM batches WHERE owner = '' AND request_id = ?", {request_id}));
+absl::StatusOr<std::optional<BatchRecord>> JobStore::FindRequest(std::string_view owner,
+                                                                 std::string_view request_id) {
+  return First(QueryBatches("SELECT * FROM batches WHERE owner = ? AND request_id = ?",
+                            {owner, request_id}));
 }
 
-absl::StatusOr<std::vector<BatchRecord>> JobStore::ListBatches(int limit) {
-  return QueryBatches("SELECT * FROM batches WHERE owner != ? ORDER BY serial DESC LIMIT ?",
-                      {kInternalOwner, limit});
-}
-
-absl::StatusOr<std::vector<BatchRecord>> JobStore::ListUnfinishedBatches(int limit) {
+absl::StatusOr<std::vector<BatchRecord>> JobStore::ListBatches(int limit, Owner owner) {
+  if (!owner) {
+    return QueryBatches("SELECT * FROM batches WHERE NOT internal ORDER BY serial DESC LIMIT ?",
+                        {limit});
+  }
   return QueryBatches(
-      "SELECT * FROM batches WHERE ok + failed < size AND owner != ? ORDER BY serial DESC LIMIT ?",
-      {kInternalOwner, limit});
+      "SELECT * FROM batches WHERE NOT internal AND owner = ? ORDER BY serial DESC LIMIT ?",
+      {*owner, limit});
+}
+
+absl::StatusOr<std::vector<BatchRecord>> JobStore::ListUnfinishedBatches(int limit, Owner owner) {
+  return QueryBatches(
+      "SELECT * FROM batches WHERE ok + failed < size AND NOT internal "
+      "AND owner = coalesce(?, owner) ORDER BY serial DESC LIMIT ?",
+      {owner ? Database::Value(*owner) : nullptr, limit});
+}
+
+absl::StatusOr<std::map<absl::Time, double>> JobStore::ReadUsage(std::string_view owner,
+                                                                 absl::Time since) {
+  std::map<absl::Time, double> usage;
+  // Hours to come were stored under a wrong clock.
+  KDYNO_RETURN_IF_ERROR(database_->Query(
+      "SELECT hour, device_seconds FROM usage WHERE owner = ? AND hour > ? AND hour <= ?",
+      {owner, HourOf(since), HourOf(absl::Now())}, [&](const Row& row) {
+        usage[absl::FromUnixSeconds(3600 * row.Int64(0))] = row.Double(1);
+        return absl::OkStatus();
+      }));
+  return usage;
+}
+
+absl::StatusOr<absl::Time> JobStore::AdvanceTime(absl::Time now, absl::Duration most) {
+  KDYNO_ASSIGN_OR_RETURN(
+      const int64_t trusted_us,
+      database_->QueryInt(
+          "UPDATE coordinator SET trusted_time_us = "
+          "max(trusted_time_us, min(?, trusted_time_us + ?)) RETURNING trusted_time_us",
+          {absl::ToUnixMicros(now), absl::ToInt64Microseconds(most)}));
+  const absl::Time trusted = absl::FromUnixMicros(trusted_us);
+  KDYNO_RETURN_IF_ERROR(database_->Execute("DELETE FROM usage WHERE hour < ?",
+                                           {HourOf(std::min(now, trusted)) - 24}));
+  return trusted;
+}
+
+absl::StatusOr<bool> JobStore::RemoveOldestBatch(absl::Time before) {
+  const absl::StatusOr<int64_t> removed = database_->QueryInt(
+      "DELETE FROM batches WHERE serial = (SELECT serial FROM batches WHERE end_time_us < ? "
+      "ORDER BY end_time_us LIMIT 1) RETURNING serial",
+      {absl::ToUnixMicros(before)});
+  if (!absl::IsNotFound(removed.status())) KDYNO_RETURN_IF_ERROR(removed.status());
+  return removed.ok();
+}
+
+absl::StatusOr<absl::Time> JobStore::OldestUnfinishedTime() {
+  absl::Time time = absl::InfiniteFuture();
+  KDYNO_RETURN_IF_ERROR(database_->Query(
+      "SELECT min(create_time_us) FROM batches WHERE ok + failed < size", {}, [&](const Row& row) {
+        if (!row.IsNull(0)) time = absl::FromUnixMicros(row.Int64(0));
+        return absl::OkStatus();
+      }));
+  return time;
 }
 
 absl::StatusOr<RunnerInput> JobStore::ReadInput(FutureKey key) {
@@ -151,16 +211,22 @@ absl::StatusOr<absl::Time> JobStore::ReadEndTime(FutureKey key) {
   return time;
 }
 
-absl::Status JobStore::ForEachUnfinished(
-    int64_t batch, absl::FunctionRef<absl::Status(int, const RunnerInput&, Tally)> visit) {
+absl::Status JobStore::ForEachUnfinished(int64_t batch,
+                                         absl::FunctionRef<absl::Status(const Unfinished&)> visit) {
   RunnerInput input;
+  std::map<int, int> firsts;  // By lane.
   return database_->Query(
-      "SELECT position, input, attempts, losses, group_id "
+      "SELECT position, lane, attempts, losses, group_id, input "
       "FROM futures LEFT JOIN results USING (batch, position) "
       "WHERE batch = ? AND status IS NULL ORDER BY position",
       {batch}, [&](const Row& row) -> absl::Status {
-        KDYNO_RETURN_IF_ERROR(Parse(row.Bytes(1), input));
-        return visit(row.Int(0), input, {row.Int(2), row.Int(3), row.Int64(4)});
+        const int position = row.Int(0);
+        const Tally tally = {row.Int(2), row.Int(3), row.Int64(4)};
+        const int first =
+            row.IsNull(1) ? position : firsts.try_emplace(row.Int(1), position).first->second;
+        if (first != position) return visit({position, tally, first});
+        KDYNO_RETURN_IF_ERROR(Parse(row.Bytes(5), input));
+        return visit({position, tally, &input});
       });
 }
 
@@ -192,7 +258,12 @@ absl::Status JobStore::QueryFuture(const char* sql, FutureKey key,
     found = true;
     return on_row(row);
   }));
-  return found ? absl::OkStatus() : database_->Damaged("a future is missing");
+  if (found) return absl::OkStatus();
+  if (absl::IsNotFound(
+          database_->QueryInt("SELECT 1 FROM batches WHERE serial = ?", {key.batch}).status())) {
+    return absl::NotFoundError("the batch was old, and has just been removed");
+  }
+  return database_->Damaged("a future is missing");
 }
 
 absl::Status JobStore::Parse(std::string_view bytes, google::protobuf::MessageLite& message) const {

@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -41,6 +42,7 @@ struct BatchRecord {
   int ok = 0;
   int failed = 0;
   double device_seconds = 0;
+  std::string owner;
   // Code inside the coordinator waits for it, and no client. It is not listed.
   bool internal = false;
 };
@@ -63,6 +65,7 @@ struct JobChanges {
   std::map<FutureKey, RunnerResult> results;
   // The device model on which a batch's inputs with one placement were measured.
   std::map<std::pair<int64_t, std::string>, std::string> device_models;
+  std::map<std::string, double> device_seconds;  // That each owner has used.
 };
 
 // Batches, their futures and their results. Each write is one durable commit. Not thread-safe.
@@ -73,9 +76,11 @@ class JobStore {
   // Returns a number that is larger on each call, whatever restarts lie between.
   absl::StatusOr<int64_t> NextEpoch();
 
-  // Returns `batch` as stored. `results` ends some inputs at once, by position.
+  // Returns `batch` as stored. `results` ends some inputs at once, and `lanes` numbers the others'
+  // lanes, both by position.
   absl::StatusOr<BatchRecord> AddBatch(BatchRecord batch, std::span<const RunnerInput> inputs,
-                                       const std::map<int, RunnerResult>& results);
+                                       const std::map<int, RunnerResult>& results,
+                                       std::span<const int> lanes = {});
 
   absl::Status RemoveInternalBatches();
 
@@ -83,21 +88,42 @@ class JobStore {
   absl::Status Commit(const JobChanges& changes);
 
   absl::StatusOr<std::optional<BatchRecord>> FindBatch(std::string_view id);
-  absl::StatusOr<std::optional<BatchRecord>> FindRequest(std::string_view request_id);
+  absl::StatusOr<std::optional<BatchRecord>> FindRequest(std::string_view owner,
+                                                         std::string_view request_id);
 
-  // Newest first.
-  absl::StatusOr<std::vector<BatchRecord>> ListBatches(int limit);
-  absl::StatusOr<std::vector<BatchRecord>> ListUnfinishedBatches(int limit);
+  // Newest first, and one owner's or else all.
+  using Owner = std::optional<std::string_view>;
+  absl::StatusOr<std::vector<BatchRecord>> ListBatches(int limit, Owner owner = std::nullopt);
+  absl::StatusOr<std::vector<BatchRecord>> ListUnfinishedBatches(int limit,
+                                                                 Owner owner = std::nullopt);
+
+  // An owner's device-seconds since a time, by the start of the hour in which they were stored.
+  absl::StatusOr<std::map<absl::Time, double>> ReadUsage(std::string_view owner, absl::Time since);
 
   absl::StatusOr<RunnerInput> ReadInput(FutureKey key);
   absl::StatusOr<FutureRecord> ReadFuture(FutureKey key);
   absl::StatusOr<absl::Time> ReadEndTime(FutureKey key);
 
-  // What it takes to resume a batch.
-  absl::Status ForEachUnfinished(
-      int64_t batch,
-      absl::FunctionRef<absl::Status(int position, const RunnerInput&, Tally)> visit);
+  // What it takes to resume a batch. Only the first input of each lane is read, and the
+  // others come with its position.
+  struct Unfinished {
+    int position;
+    Tally tally;
+    std::variant<const RunnerInput*, int> input_or_like;
+  };
+  absl::Status ForEachUnfinished(int64_t batch,
+                                 absl::FunctionRef<absl::Status(const Unfinished&)> visit);
   absl::StatusOr<std::map<std::string, std::string>> ReadDeviceModels(int64_t batch);
+
+  // For collecting what is old.
+
+  // Moves the time by which ages are judged towards `now`, but never back and by at most
+  // `most`, so that a wrong clock makes nothing old. Returns it.
+  absl::StatusOr<absl::Time> AdvanceTime(absl::Time now, absl::Duration most);
+  // Removes the batch that ended first, if that was before a time. Tells whether there was one.
+  absl::StatusOr<bool> RemoveOldestBatch(absl::Time before);
+  absl::StatusOr<absl::Time> OldestUnfinishedTime();
+  absl::StatusOr<int64_t> UsedBytes() { return database_->UsedBytes(); }
 
  private:
   explicit JobStore(std::unique_ptr<Database> database) : database_(std::move(database)) {}

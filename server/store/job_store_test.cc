@@ -47,12 +47,13 @@ TEST_F(JobStoreTest, ResumesWhereItStopped) {
   Reopen();
 
   EXPECT_GT(store_->NextEpoch().value(), epoch);
-  EXPECT_EQ(store_->FindRequest("request").value().value().id, "a");
+  EXPECT_EQ(store_->FindRequest("", "request").value().value().id, "a");
   EXPECT_THAT(store_->ReadDeviceModels(batch).value(),
               ElementsAre(testing::Pair("placement", "model")));
   std::vector<std::tuple<int, std::string, int, int>> unfinished;
-  ASSERT_OK(store_->ForEachUnfinished(batch, [&](int i, const RunnerInput& input, Tally tally) {
-    unfinished.emplace_back(i, input.name(), tally.attempts, tally.losses);
+  ASSERT_OK(store_->ForEachUnfinished(batch, [&](const JobStore::Unfinished& job) {
+    unfinished.emplace_back(job.position, std::get<0>(job.input_or_like)->name(),
+                            job.tally.attempts, job.tally.losses);
     return absl::OkStatus();
   }));
   EXPECT_THAT(unfinished, ElementsAre(std::tuple(0, "a0", 0, 0), std::tuple(2, "a2", 4, 3)));
@@ -75,7 +76,7 @@ TEST_F(JobStoreTest, ListsNewestFirst) {
   const auto id = [](const char* value) { return Field(&BatchRecord::id, value); };
   EXPECT_THAT(store_->ListBatches(2).value(), ElementsAre(id("c"), id("b")));
   EXPECT_THAT(store_->ListUnfinishedBatches(9).value(), ElementsAre(id("b"), id("a")));
-  EXPECT_FALSE(store_->FindRequest("").value().has_value());
+  EXPECT_FALSE(store_->FindRequest("", "").value().has_value());
 }
 
 TEST_F(JobStoreTest, AFullDiskStoresNoPartOfABatch) {

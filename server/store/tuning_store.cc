@@ -35,14 +35,15 @@ absl::Status TuningStore::Save(const StoredTuning& job, std::span<const v1::Reco
   const MutexLock lock(mutex_);
   return database_->Transact([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) -> absl::Status {
     for (const v1::Record& record : records) {
-      KDYNO_RETURN_IF_ERROR(Add(record, {job.tuning.id(), recalled_through}).status());
+      KDYNO_RETURN_IF_ERROR(
+          Add(record, {job.tuning.id(), recalled_through, job.tuning.owner()}).status());
     }
     return database_->Execute(
-        "INSERT INTO tunings (id, request_id, request_digest, pinned, done, tuning) "
-        "VALUES (?1, nullif(?2, ''), ?3, ?4, ?5, ?6) "
+        "INSERT INTO tunings (id, request_id, request_digest, pinned, done, tuning, owner) "
+        "VALUES (?1, nullif(?2, ''), ?3, ?4, ?5, ?6, ?7) "
         "ON CONFLICT (id) DO UPDATE SET pinned = ?4, done = ?5, tuning = ?6",
         {job.tuning.id(), job.request_id, job.request_digest, int64_t{job.pinned},
-         int64_t{IsDone(job.tuning)}, Blob{job.tuning.SerializeAsString()}});
+         int64_t{IsDone(job.tuning)}, Blob{job.tuning.SerializeAsString()}, job.tuning.owner()});
   });
 }
 
@@ -50,17 +51,23 @@ absl::StatusOr<std::optional<StoredTuning>> TuningStore::Find(std::string_view i
   return First(QueryTunings("SELECT * FROM tunings WHERE id = ?", {id}));
 }
 
-absl::StatusOr<std::optional<StoredTuning>> TuningStore::FindRequest(std::string_view request_id) {
-  return First(
-      QueryTunings("SELECT * FROM tunings WHERE owner = '' AND request_id = ?", {request_id}));
+absl::StatusOr<std::optional<StoredTuning>> TuningStore::FindRequest(std::string_view owner,
+                                                                     std::string_view request_id) {
+  return First(QueryTunings("SELECT * FROM tunings WHERE owner = ? AND request_id = ?",
+                            {owner, request_id}));
 }
 
-absl::StatusOr<std::vector<StoredTuning>> TuningStore::List(int limit) {
-  return QueryTunings("SELECT * FROM tunings ORDER BY serial DESC LIMIT ?", {limit});
+absl::StatusOr<std::vector<StoredTuning>> TuningStore::List(int limit, Owner owner) {
+  return QueryTunings(
+      "SELECT * FROM tunings WHERE owner = coalesce(?, owner) ORDER BY serial DESC LIMIT ?",
+      {owner ? Database::Value(*owner) : nullptr, limit});
 }
 
-absl::StatusOr<std::vector<StoredTuning>> TuningStore::ListUnfinished(int limit) {
-  return QueryTunings("SELECT * FROM tunings WHERE NOT done ORDER BY serial DESC LIMIT ?", {limit});
+absl::StatusOr<std::vector<StoredTuning>> TuningStore::ListUnfinished(int limit, Owner owner) {
+  return QueryTunings(
+      "SELECT * FROM tunings WHERE NOT done AND owner = coalesce(?, owner) ORDER BY serial DESC "
+      "LIMIT ?",
+      {owner ? Database::Value(*owner) : nullptr, limit});
 }
 
 absl::StatusOr<std::vector<StoredTuning>> TuningStore::QueryTunings(const char* sql,
@@ -103,10 +110,10 @@ absl::StatusOr<bool> TuningStore::Add(const v1::Record& record, const RecordSour
   KDYNO_ASSIGN_OR_RETURN(
       const int64_t series,
       database_->QueryInt(
-          "INSERT INTO series VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6) "
+          "INSERT INTO series VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7) "
           "ON CONFLICT DO UPDATE SET last_time_us = max(last_time_us, ?6) RETURNING serial",
           {key.op, key.fields, record.target(), record.device_model(), int64_t{record.cold()},
-           time_us}));
+           time_us, source.owner}));
   const std::string bytes = record.SerializeAsString();
   const absl::StatusOr<int64_t> serial = database_->QueryInt(
       "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
@@ -117,19 +124,23 @@ absl::StatusOr<bool> TuningStore::Add(const v1::Record& record, const RecordSour
   return serial.ok();
 }
 
-absl::StatusOr<std::vector<Series>> TuningStore::ListSeries(std::string_view op) {
-  constexpr const char* kAll = "SELECT * FROM series WHERE ? = '' ORDER BY last_time_us DESC";
-  constexpr const char* kOfOp = "SELECT * FROM series WHERE op = ? ORDER BY last_time_us DESC";
+absl::StatusOr<std::vector<Series>> TuningStore::ListSeries(std::string_view owner,
+                                                            std::string_view op) {
+  constexpr const char* kAll =
+      "SELECT * FROM series WHERE owner = ? AND ? = '' ORDER BY last_time_us DESC";
+  constexpr const char* kOfOp =
+      "SELECT * FROM series WHERE owner = ? AND op = ? ORDER BY last_time_us DESC";
   const MutexLock lock(mutex_);
   std::vector<Series> series;
-  KDYNO_RETURN_IF_ERROR(database_->Query(op.empty() ? kAll : kOfOp, {op}, [&](const Row& row) {
-    series.push_back({.serial = row.Int64(0),
-                      .workload = {std::string(row.Bytes(1)), std::string(row.Bytes(2))},
-                      .target = std::string(row.Bytes(3)),
-                      .device_model = std::string(row.Bytes(4)),
-                      .cold = row.Int(5) != 0});
-    return absl::OkStatus();
-  }));
+  KDYNO_RETURN_IF_ERROR(
+      database_->Query(op.empty() ? kAll : kOfOp, {owner, op}, [&](const Row& row) {
+        series.push_back({.serial = row.Int64(0),
+                          .workload = {std::string(row.Bytes(1)), std::string(row.Bytes(2))},
+                          .target = std::string(row.Bytes(3)),
+                          .device_model = std::string(row.Bytes(4)),
+                          .cold = row.Int(5) != 0});
+        return absl::OkStatus();
+      }));
   return series;
 }
 

@@ -54,6 +54,7 @@ struct RecordSource {
   std::string id;  // A job's, or one that is made up for an import.
   // The job had recalled the records up to this serial.
   int64_t recalled_through = 0;
+  std::string owner = {};  // When they are added.
 };
 
 // What it takes to rank a record.
@@ -78,19 +79,21 @@ class TuningStore {
                     int64_t recalled_through = 0);
 
   absl::StatusOr<std::optional<StoredTuning>> Find(std::string_view id);
-  absl::StatusOr<std::optional<StoredTuning>> FindRequest(std::string_view request_id);
+  absl::StatusOr<std::optional<StoredTuning>> FindRequest(std::string_view owner,
+                                                          std::string_view request_id);
 
-  // Newest first.
-  absl::StatusOr<std::vector<StoredTuning>> List(int limit);
-  absl::StatusOr<std::vector<StoredTuning>> ListUnfinished(int limit);
+  // Newest first, and one owner's or else all.
+  using Owner = std::optional<std::string_view>;
+  absl::StatusOr<std::vector<StoredTuning>> List(int limit, Owner owner = std::nullopt);
+  absl::StatusOr<std::vector<StoredTuning>> ListUnfinished(int limit, Owner owner = std::nullopt);
 
   // Takes valid records in their serialized form, which is a tenth of the size. Returns how many
   // were new.
   absl::StatusOr<int64_t> AddRecords(std::span<const std::string> serialized,
                                      const RecordSource& source);
 
-  // Of one op, or with an empty name of all. Those with the newest records come first.
-  absl::StatusOr<std::vector<Series>> ListSeries(std::string_view op);
+  // An owner's, of one op or with an empty name of all. Those with the newest records come first.
+  absl::StatusOr<std::vector<Series>> ListSeries(std::string_view owner, std::string_view op);
 
   // In the order in which they were stored.
   absl::StatusOr<std::vector<RecordSummary>> Summarize(const Series& series);

@@ -57,10 +57,10 @@ TEST_F(TuningStoreTest, ACrashKeepsAJobWithItsRecords) {
   const TempFolder copy = TempFolder::Create().value();
   std::filesystem::copy(folder_.path(), copy.path());
   ASSERT_OK_AND_ASSIGN(const auto store, TuningStore::Open(copy.path()));
-  const StoredTuning found = store->FindRequest("request").value().value();
+  const StoredTuning found = store->FindRequest("", "request").value().value();
   EXPECT_TRUE(found.pinned);
   EXPECT_EQ(found.tuning.progress().elapsed_s(), 2);
-  const auto records = store->Summarize(store->ListSeries("matmul").value().at(0)).value();
+  const auto records = store->Summarize(store->ListSeries("", "matmul").value().at(0)).value();
   ASSERT_EQ(records.size(), 2);
   EXPECT_EQ(records[1].source.id, "a");
   EXPECT_EQ(records[1].source.recalled_through, 7);
@@ -72,7 +72,7 @@ TEST_F(TuningStoreTest, ListsNewestFirst) {
   ASSERT_OK(store_->Save(Job("b", v1::TUNING_STATE_FAILED)));
   EXPECT_EQ(IdsOf(store_->List(2)), "cb");
   EXPECT_EQ(IdsOf(store_->ListUnfinished(9)), "ca");
-  EXPECT_FALSE(store_->FindRequest("").value().has_value());
+  EXPECT_FALSE(store_->FindRequest("", "").value().has_value());
 }
 
 TEST_F(TuningStoreTest, AFullDiskStoresNeitherRecordsNorProgress) {
@@ -103,9 +103,9 @@ TEST_F(TuningStoreTest, ReportsAJobThatDoesNotParse) {
 TEST_F(TuningStoreTest, RefusesANewerFormat) {
   store_.reset();
   std::string file = ReadFile(path_).value();
-  file.at(63) = 2;  // The last byte of user_version.
+  file.at(63) = 3;  // The last byte of user_version.
   ASSERT_OK(WriteFile(path_, file));
-  EXPECT_THAT(TuningStore::Open(folder_.path()), FailsWith("format version 2"));
+  EXPECT_THAT(TuningStore::Open(folder_.path()), FailsWith("format version 3"));
 }
 
 }  // namespace

@@ -62,7 +62,7 @@ absl::Status PoolBuilder::StoreObjects() {
     const MutexLock lock(mutex_);
     objects = unstored_;  // They stay until they are stored, for the next try.
   }
-  ArtifactStore::Writer writer(artifacts_);
+  ArtifactStore::Writer writer(artifacts_, owner_);
   for (const std::string& object : objects) {
     KDYNO_RETURN_IF_ERROR(writer.Append(object));
     KDYNO_RETURN_IF_ERROR(writer.End().status());

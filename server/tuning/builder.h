@@ -37,8 +37,12 @@ class CompilerPool {
 class PoolBuilder final : public Builder {
  public:
   // `pool` and `artifacts` must outlive it.
-  PoolBuilder(CompilerPool& pool, ArtifactStore& artifacts, const v1::TuneSpec& spec)
-      : pool_(pool), artifacts_(artifacts), keeps_traces_(!spec.client_runner().empty()) {}
+  PoolBuilder(CompilerPool& pool, ArtifactStore& artifacts, const v1::TuneSpec& spec,
+              std::string owner = "")
+      : pool_(pool),
+        artifacts_(artifacts),
+        owner_(std::move(owner)),
+        keeps_traces_(!spec.client_runner().empty()) {}
 
   int Width() const override;
   absl::StatusOr<v1::Kernel> Build(const v1::CompileRequest& request,
@@ -55,6 +59,7 @@ class PoolBuilder final : public Builder {
  private:
   CompilerPool& pool_;
   ArtifactStore& artifacts_;
+  const std::string owner_;
   const bool keeps_traces_;
   Mutex storing_;
   Mutex mutex_ ABSL_ACQUIRED_AFTER(storing_);

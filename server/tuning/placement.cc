@@ -60,7 +60,8 @@ absl::StatusOr<WorkerPool> FindPool(Queue& queue, const v1::Placement& placement
   for (const v1::Worker& worker : listing.workers()) {
     const v1::WorkerInfo& info = worker.info();
     if (info.memory_bytes() < tensor_bytes) continue;
-    slots[info.device_model()] += std::max(info.slots() / demand.threads, 1);
+    slots[info.device_model()] +=
+        worker.paused().empty() ? std::max(info.slots() / demand.threads, 1) : 0;
     if (chosen == nullptr || slots[info.device_model()] > slots[chosen->device_model()]) {
       chosen = &info;
     }
@@ -76,6 +77,7 @@ absl::StatusOr<WorkerPool> FindPool(Queue& queue, const v1::Placement& placement
 
   KDYNO_ASSIGN_OR_RETURN(const Target offered, Target::Parse(chosen->target()));
   WorkerPool pool = {.slots = slots[chosen->device_model()]};
+  if (pool.slots == 0) pool.mismatch = "every matching worker is paused: see `kdyno workers`";
   KDYNO_ASSIGN_OR_RETURN(pool.pinned, Pin(placement, CompleteTarget(demand.target, offered),
                                           demand.threads, chosen->device_model()));
   return pool;

@@ -92,9 +92,10 @@ absl::Status RecordImport::Canonicalize(v1::Record& record) {
   return WithContext(CheckTrace(record, last_workload_->computation), "its trace");
 }
 
-absl::StatusOr<v1::ImportRecordsResponse> RecordImport::Commit(TuningStore& store) const {
+absl::StatusOr<v1::ImportRecordsResponse> RecordImport::Commit(TuningStore& store,
+                                                               const std::string& owner) const {
   KDYNO_ASSIGN_OR_RETURN(const int64_t added,
-                         store.AddRecords(serialized_, {.id = "i" + NewBatchId()}));
+                         store.AddRecords(serialized_, {.id = "i" + NewBatchId(), .owner = owner}));
   v1::ImportRecordsResponse response;
   response.set_added(added);
   response.set_skipped(std::ssize(serialized_) - added);

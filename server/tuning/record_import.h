@@ -19,7 +19,8 @@ class RecordImport {
   // An error starts with the record's position, and ends the import.
   absl::Status Add(v1::Record record);
 
-  absl::StatusOr<v1::ImportRecordsResponse> Commit(TuningStore& store) const;
+  absl::StatusOr<v1::ImportRecordsResponse> Commit(TuningStore& store,
+                                                   const std::string& owner = "") const;
 
  private:
   absl::Status Canonicalize(v1::Record& record);

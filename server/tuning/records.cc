@@ -108,12 +108,13 @@ absl::Status NoRecord(const v1::Workload& workload, std::span<const Series> all)
 
 }  // namespace
 
-absl::StatusOr<v1::GetBestResponse> GetBest(TuningStore& store, const v1::GetBestRequest& request,
+absl::StatusOr<v1::GetBestResponse> GetBest(TuningStore& store, std::string_view owner,
+                                            const v1::GetBestRequest& request,
                                             std::span<const std::string> connected_models) {
   KDYNO_ASSIGN_OR_RETURN(const v1::Workload workload, Canonical(request.workload()));
   KDYNO_ASSIGN_OR_RETURN(const Demand demand, ResolvePlacement(request.placement()));
   const WorkloadKey key = WorkloadKey::Of(workload);
-  KDYNO_ASSIGN_OR_RETURN(const std::vector<Series> all, store.ListSeries(key.op));
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<Series> all, store.ListSeries(owner, key.op));
 
   std::vector<Series> matching = all;
   std::erase_if(matching, [&](const Series& series) {
@@ -149,7 +150,7 @@ absl::StatusOr<v1::GetBestResponse> GetBest(TuningStore& store, const v1::GetBes
 absl::StatusOr<std::vector<v1::Record>> RecallRecords(TuningStore& store, const v1::Tuning& job,
                                                       const v1::Workload& workload) {
   const WorkloadKey key = WorkloadKey::Of(workload);
-  KDYNO_ASSIGN_OR_RETURN(const std::vector<Series> all, store.ListSeries(key.op));
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<Series> all, store.ListSeries(job.owner(), key.op));
   const v1::TuneSpec& spec = job.spec();
   Series home = {};
   home.workload = key;
@@ -183,7 +184,8 @@ absl::StatusOr<std::vector<v1::Record>> RecallRecords(TuningStore& store, const 
   return records;
 }
 
-absl::Status ExportRecords(TuningStore& store, const v1::ExportRecordsRequest& request,
+absl::Status ExportRecords(TuningStore& store, std::string_view owner,
+                           const v1::ExportRecordsRequest& request,
                            absl::FunctionRef<absl::Status(const v1::ExportRecordsResponse&)> send) {
   std::optional<WorkloadKey> key;
   if (request.workload().ByteSizeLong() > 0) {
@@ -202,7 +204,8 @@ absl::Status ExportRecords(TuningStore& store, const v1::ExportRecordsRequest& r
 
   // Whatever is added meanwhile is left out, so that a later export begins with this one.
   KDYNO_ASSIGN_OR_RETURN(const int64_t last, store.LastRecord());
-  KDYNO_ASSIGN_OR_RETURN(const std::vector<Series> all, store.ListSeries(key ? key->op : ""));
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<Series> all,
+                         store.ListSeries(owner, key ? key->op : ""));
   std::set<int64_t> serials;
   for (const Series& series : all) {
     if ((key && series.workload != key) || (target && !has_target(series))) continue;

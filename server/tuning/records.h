@@ -14,7 +14,8 @@
 namespace kdyno {
 
 // `connected_models` are those of the workers that match the request.
-absl::StatusOr<v1::GetBestResponse> GetBest(TuningStore& store, const v1::GetBestRequest& request,
+absl::StatusOr<v1::GetBestResponse> GetBest(TuningStore& store, std::string_view owner,
+                                            const v1::GetBestRequest& request,
                                             std::span<const std::string> connected_models);
 
 // As TuneHost::Recall, for a job whose spec is pinned. One that ignores records gets only its own,
@@ -23,7 +24,8 @@ absl::StatusOr<std::vector<v1::Record>> RecallRecords(TuningStore& store, const 
                                                       const v1::Workload& workload);
 
 // `send` is called with no lock held.
-absl::Status ExportRecords(TuningStore& store, const v1::ExportRecordsRequest& request,
+absl::Status ExportRecords(TuningStore& store, std::string_view owner,
+                           const v1::ExportRecordsRequest& request,
                            absl::FunctionRef<absl::Status(const v1::ExportRecordsResponse&)> send);
 
 }  // namespace kdyno

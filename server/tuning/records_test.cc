@@ -64,7 +64,7 @@ class RecordsTest : public testing::Test {
 
   std::vector<v1::Record> Export(const v1::ExportRecordsRequest& request = {}) {
     std::vector<v1::Record> records;
-    EXPECT_OK(ExportRecords(*store_, request, [&](const v1::ExportRecordsResponse& part) {
+    EXPECT_OK(ExportRecords(*store_, "", request, [&](const v1::ExportRecordsResponse& part) {
       records.insert(records.end(), part.records().begin(), part.records().end());
       return absl::OkStatus();
     }));
@@ -74,7 +74,7 @@ class RecordsTest : public testing::Test {
   // Its time, or 0.
   double Best(const std::string& target = "", const std::vector<std::string>& connected = {}) {
     request_.mutable_placement()->set_target(target);
-    const auto best = GetBest(*store_, request_, connected);
+    const auto best = GetBest(*store_, "", request_, connected);
     EXPECT_TRUE(best.ok() || absl::IsNotFound(best.status())) << best.status();
     return best.ok() ? best->record().time_s() : 0;
   }
@@ -119,16 +119,16 @@ TEST_F(RecordsTest, AProgramThatWasWrongOnAnyWorkerIsNeverBest) {
   EXPECT_EQ(Best(), 1);
   ASSERT_OK(Import({wrong("other")}));
   EXPECT_EQ(Best(), 2);
-  EXPECT_EQ(GetBest(*store_, request_, {})->trials(), 2);
-  EXPECT_THAT(GetBest(*store_, request_, std::vector<std::string>{"other"}),
+  EXPECT_EQ(GetBest(*store_, "", request_, {})->trials(), 2);
+  EXPECT_THAT(GetBest(*store_, "", request_, std::vector<std::string>{"other"}),
               FailsWith("has failed"));
 }
 
 TEST_F(RecordsTest, NotFindingTellsWhatThereIs) {
   ASSERT_OK(Import({Of("matmul:m=4,n=8,k=8", 1)}));
-  EXPECT_THAT(GetBest(*store_, request_, {}), FailsWith("its op was tuned with m=4,n=8,k=8"));
+  EXPECT_THAT(GetBest(*store_, "", request_, {}), FailsWith("its op was tuned with m=4,n=8,k=8"));
   ASSERT_OK(Import({For("llvm -mcpu=haswell -num-cores=2", 1)}));
-  EXPECT_THAT(GetBest(*store_, request_, {}),
+  EXPECT_THAT(GetBest(*store_, "", request_, {}),
               FailsWith("'model' with llvm -mcpu=haswell -num-cores=2"));
 }
 
@@ -138,7 +138,7 @@ TEST_F(RecordsTest, AUsersOpGoesByItsDefinition) {
       {Of("theirs", 1, text), Of("mine", 2, *NotationOf(*ParseWorkload("softmax:m=2,n=2")))}));
   request_.mutable_workload()->set_spelling("mine");
   request_.mutable_workload()->set_definition(text);
-  ASSERT_OK_AND_ASSIGN(const v1::GetBestResponse best, GetBest(*store_, request_, {}));
+  ASSERT_OK_AND_ASSIGN(const v1::GetBestResponse best, GetBest(*store_, "", request_, {}));
   EXPECT_EQ(best.record().time_s(), 1);
   EXPECT_EQ(best.record().workload().spelling(), "mine");
 }

@@ -44,6 +44,7 @@ class StoringRunner final : public Runner {
 
 TuningJob::TuningJob(const TuningContext& context, StoredTuning stored)
     : context_(context),
+      owner_(stored.tuning.owner()),
       board_(stored.tuning),
       done_(IsDone(stored.tuning)),
       stored_(std::move(stored)) {}
@@ -87,8 +88,8 @@ absl::Status TuningJob::Search() {
   TuneJob job = {.spec = stored_.tuning.spec(), .progress = stored_.tuning.progress()};
   job.spec.mutable_limits()->set_queue_timeout_s(kEndlessQueueSeconds);
   KDYNO_ASSIGN_OR_RETURN(job.mutators, MutatorsOf(job.spec, board_, interrupted_.get_token()));
-  PoolBuilder builder(context_.compilers, context_.artifacts, job.spec);
-  std::unique_ptr<Runner> measuring = std::make_unique<QueueRunner>(context_.queue);
+  PoolBuilder builder(context_.compilers, context_.artifacts, job.spec, owner_);
+  std::unique_ptr<Runner> measuring = std::make_unique<QueueRunner>(context_.queue, owner_);
   if (!job.spec.client_runner().empty()) {
     measuring = std::make_unique<ClientRunner>(job.spec, board_,
                                                std::bind_front(&PoolBuilder::Describe, &builder));
@@ -139,6 +140,11 @@ absl::StatusOr<TuningJob::Supply> TuningJob::Look() {
     return supply;
   }
 
+  if (const absl::Status quota = context_.queue->CheckDailyQuota(owner_);
+      stored_.pinned && !quota.ok()) {
+    supply.pool.mismatch = quota.message();
+    return supply;
+  }
   const auto is_expected = [&] { return !context_.queue->activity().awaited.empty(); };
   // Asked on both sides, since the worker may join or leave in between.
   supply.expected = is_expected();

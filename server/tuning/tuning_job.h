@@ -49,6 +49,7 @@ class TuningJob final : private TuneHost {
   // It is done soon after.
   void Cancel() { Interrupt(absl::CancelledError("")); }
 
+  const std::string& owner() const { return owner_; }
   Board& board() { return board_; }
   bool done() const { return done_; }
   // Whether it can go on with nobody's help.
@@ -84,6 +85,7 @@ class TuningJob final : private TuneHost {
   int Slots() override;
 
   const TuningContext& context_;
+  const std::string owner_;
   Board board_;
   std::stop_source interrupted_;
   std::atomic<bool> done_;

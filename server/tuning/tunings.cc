@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/base/digest.h"
+#include "core/base/retry_delay.h"
 #include "core/base/status_macros.h"
 #include "google/protobuf/util/time_util.h"
 #include "server/queue/canonical_bytes.h"
@@ -20,6 +21,8 @@ namespace {
 
 // Each has threads of its own.
 constexpr size_t kMaxUnfinished = 256;
+constexpr int kMaxUnfinishedOfUser = 64;
+constexpr std::chrono::seconds kRetryWhenFull(10);
 // Longer than a job that waits for the disk takes to try again.
 constexpr double kCancelSeconds = 3;
 
@@ -56,41 +59,47 @@ absl::StatusOr<std::unique_ptr<Tunings>> Tunings::Open(TuningContext context) {
   return tunings;
 }
 
-absl::StatusOr<Follower> Tunings::Follow(const v1::TuneRequest& first) {
-  if (first.has_start()) return Start(first.start());
+absl::StatusOr<Follower> Tunings::Follow(const v1::TuneRequest& first, const Caller& caller) {
+  if (first.has_start()) return Start(first.start(), caller);
   if (!first.has_attach()) {
     return absl::InvalidArgumentError("the first message must be start or attach");
   }
   const MutexLock lock(mutex_);
-  KDYNO_ASSIGN_OR_RETURN(std::shared_ptr<TuningJob> job, Find(first.attach().id()));
+  KDYNO_ASSIGN_OR_RETURN(std::shared_ptr<TuningJob> job, Find(first.attach().id(), caller));
   return Seat(std::move(job), first.attach());
 }
 
-absl::StatusOr<Follower> Tunings::Start(const v1::StartTuning& request) {
+absl::StatusOr<Follower> Tunings::Start(const v1::StartTuning& request, const Caller& caller) {
   KDYNO_ASSIGN_OR_RETURN(StoredTuning stored, NewTuning(request));
+  stored.tuning.set_owner(caller.user);
   v1::AttachTuning how;
   how.set_answers(true);
   how.set_cancel_on_disconnect(request.cancel_on_disconnect());
 
   const MutexLock lock(mutex_);
   if (stopped_) return ShuttingDown();
-  KDYNO_ASSIGN_OR_RETURN(const auto earlier, store().FindRequest(request.request_id()));
+  KDYNO_ASSIGN_OR_RETURN(const auto earlier,
+                         store().FindRequest(caller.user, request.request_id()));
   if (earlier) {
     if (earlier->request_digest != stored.request_digest) {
       return absl::AlreadyExistsError(
           absl::StrCat("tuning job ", earlier->tuning.id(),
                        " has this request_id and another spec: give each request its own"));
     }
-    KDYNO_ASSIGN_OR_RETURN(std::shared_ptr<TuningJob> job, Find(earlier->tuning.id()));
+    KDYNO_ASSIGN_OR_RETURN(std::shared_ptr<TuningJob> job, Find(earlier->tuning.id(), caller));
     return Seat(std::move(job), how);
   }
 
   std::erase_if(jobs_, [](const auto& entry) { return entry.second->done(); });
-  if (jobs_.size() >= kMaxUnfinished) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat(jobs_.size(),
-                     " tuning jobs are unfinished: wait for some, or give one job many workloads"));
+  const int64_t own = std::ranges::count_if(
+      jobs_, [&](const auto& entry) { return entry.second->owner() == caller.user; });
+  if (jobs_.size() >= kMaxUnfinished || (!caller.is_admin && own >= kMaxUnfinishedOfUser)) {
+    return WithRetryDelay(absl::ResourceExhaustedError(absl::StrCat(
+                              jobs_.size(), " tuning jobs are unfinished, and ", own,
+                              " of them are yours: wait for some, or give one job many workloads")),
+                          kRetryWhenFull);
   }
+  KDYNO_RETURN_IF_ERROR(context_.queue->CheckDailyQuota(caller.user));
   KDYNO_RETURN_IF_ERROR(store().Save(stored));
   std::shared_ptr<TuningJob>& job = jobs_[stored.tuning.id()];
   job = std::make_shared<TuningJob>(context_, std::move(stored));
@@ -100,22 +109,24 @@ absl::StatusOr<Follower> Tunings::Start(const v1::StartTuning& request) {
   return follower;
 }
 
-absl::StatusOr<std::shared_ptr<TuningJob>> Tunings::Find(std::string_view id) {
+absl::StatusOr<std::shared_ptr<TuningJob>> Tunings::Find(std::string_view id,
+                                                         const Caller& caller) {
   if (stopped_) return ShuttingDown();
-  if (const auto found = jobs_.find(id); found != jobs_.end()) return found->second;
+  const auto found = jobs_.find(id);
+  if (found != jobs_.end() && caller.Sees(found->second->owner())) return found->second;
   KDYNO_ASSIGN_OR_RETURN(std::optional<StoredTuning> stored, store().Find(id));
-  if (!stored) {
+  if (!stored || !caller.Sees(stored->tuning.owner())) {
     return absl::NotFoundError(absl::StrCat("no tuning job has the id '", id.substr(0, 64),
                                             "': `kdyno jobs` lists those of this coordinator"));
   }
   return std::make_shared<TuningJob>(context_, *std::move(stored));
 }
 
-absl::StatusOr<v1::Tuning> Tunings::Cancel(std::string_view id) {
+absl::StatusOr<v1::Tuning> Tunings::Cancel(std::string_view id, const Caller& caller) {
   std::shared_ptr<TuningJob> job;
   {
     const MutexLock lock(mutex_);
-    KDYNO_ASSIGN_OR_RETURN(job, Find(id));
+    KDYNO_ASSIGN_OR_RETURN(job, Find(id, caller));
   }
   job->Cancel();
   const TimePoint start = std::chrono::steady_clock::now();
@@ -130,12 +141,13 @@ absl::StatusOr<v1::Tuning> Tunings::Cancel(std::string_view id) {
   return job->board().tuning();
 }
 
-absl::StatusOr<v1::ListTuningsResponse> Tunings::List(const v1::ListTuningsRequest& request) {
+absl::StatusOr<v1::ListTuningsResponse> Tunings::List(const v1::ListTuningsRequest& request,
+                                                      const Caller& caller) {
   if (request.limit() < 0) return absl::InvalidArgumentError("limit is negative: give 1 or more");
   const int limit = request.limit() == 0 ? 20 : request.limit();
-  KDYNO_ASSIGN_OR_RETURN(std::vector<StoredTuning> stored, request.unfinished_only()
-                                                               ? store().ListUnfinished(limit)
-                                                               : store().List(limit));
+  KDYNO_ASSIGN_OR_RETURN(std::vector<StoredTuning> stored,
+                         request.unfinished_only() ? store().ListUnfinished(limit, caller.scope())
+                                                   : store().List(limit, caller.scope()));
   const MutexLock lock(mutex_);
   if (stopped_) return ShuttingDown();
   v1::ListTuningsResponse response;
@@ -148,14 +160,15 @@ absl::StatusOr<v1::ListTuningsResponse> Tunings::List(const v1::ListTuningsReque
   return response;
 }
 
-absl::StatusOr<v1::GetBestResponse> Tunings::GetBest(const v1::GetBestRequest& request) {
+absl::StatusOr<v1::GetBestResponse> Tunings::GetBest(const v1::GetBestRequest& request,
+                                                     const Caller& caller) {
   // Any CPU worker, since to ask for another kind would start one.
   v1::ListWorkersRequest cpus;
   cpus.mutable_placement();
   KDYNO_ASSIGN_OR_RETURN(const v1::ListWorkersResponse listing, context_.queue->ListWorkers(cpus));
   std::vector<std::string> models;
   for (const v1::Worker& worker : listing.workers()) models.push_back(worker.info().device_model());
-  return kdyno::GetBest(store(), request, models);
+  return kdyno::GetBest(store(), caller.user, request, models);
 }
 
 bool Tunings::busy() const {

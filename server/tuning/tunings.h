@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "core/base/mutex.h"
 #include "kdyno/v1/tune.pb.h"
+#include "server/queue/caller.h"
 #include "server/tuning/tuning_job.h"
 
 namespace kdyno {
@@ -30,10 +31,12 @@ class Tunings {
 
   // As tune.proto describes them. Follow() takes the first message of a call of Tune, and the
   // follower must end with the board's StopAnswering().
-  absl::StatusOr<Follower> Follow(const v1::TuneRequest& first);
-  absl::StatusOr<v1::Tuning> Cancel(std::string_view id);
-  absl::StatusOr<v1::ListTuningsResponse> List(const v1::ListTuningsRequest& request);
-  absl::StatusOr<v1::GetBestResponse> GetBest(const v1::GetBestRequest& request);
+  absl::StatusOr<Follower> Follow(const v1::TuneRequest& first, const Caller& caller = {});
+  absl::StatusOr<v1::Tuning> Cancel(std::string_view id, const Caller& caller = {});
+  absl::StatusOr<v1::ListTuningsResponse> List(const v1::ListTuningsRequest& request,
+                                               const Caller& caller = {});
+  absl::StatusOr<v1::GetBestResponse> GetBest(const v1::GetBestRequest& request,
+                                              const Caller& caller = {});
 
   TuningStore& store() const { return context_.store; }
 
@@ -46,8 +49,8 @@ class Tunings {
  private:
   explicit Tunings(TuningContext context) : context_(std::move(context)) {}
 
-  absl::StatusOr<Follower> Start(const v1::StartTuning& request);
-  absl::StatusOr<std::shared_ptr<TuningJob>> Find(std::string_view id)
+  absl::StatusOr<Follower> Start(const v1::StartTuning& request, const Caller& caller);
+  absl::StatusOr<std::shared_ptr<TuningJob>> Find(std::string_view id, const Caller& caller)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const TuningContext context_;

@@ -61,17 +61,18 @@ class Cli:
             self.env["KDYNO_COORDINATOR"] = coordinator
         self._processes = []
 
-    def __call__(self, *args):
+    def __call__(self, *args, **variables):
         """Runs `kdyno ARGS --json` to its end."""
-        return self.plain(*args, "--json")
+        return self.plain(*args, "--json", **variables)
 
-    def plain(self, *args):
+    def plain(self, *args, **variables):
         """Runs `kdyno ARGS` to its end."""
-        return Outcome.of(self.start(*args))
+        return Outcome.of(self.start(*args, **variables))
 
-    def start(self, *args, stdin=subprocess.DEVNULL):
-        """Starts `kdyno ARGS`."""
-        self._processes.append(Process([PROGRAMS / "kdyno", *args], self.folder, self.env, stdin))
+    def start(self, *args, stdin=subprocess.DEVNULL, **variables):
+        """Starts `kdyno ARGS`, with further variables in its environment."""
+        env = self.env | {name: str(value) for name, value in variables.items()}
+        self._processes.append(Process([PROGRAMS / "kdyno", *args], self.folder, env, stdin))
         return self._processes[-1]
 
     def write(self, name, text):

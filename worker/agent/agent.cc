@@ -22,6 +22,7 @@ v1::Hello MakeHello(const AgentOptions& options, const Device& device) {
   worker.set_name(options.name);
   worker.mutable_labels()->insert(options.labels.begin(), options.labels.end());
   worker.set_version(kVersion);
+  hello.mutable_standing()->set_paused(options.health->Paused());
   return hello;
 }
 

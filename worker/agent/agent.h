@@ -20,12 +20,16 @@ enum class AgentEvent : uint8_t {
   kConnected,     // With the name under which the worker is listed.
   kDisconnected,  // With the cause. Attempts that keep failing in the same way are reported once.
   kGroupFailed,   // With the cause.
+  kPaused,        // Likewise.
+  kResumed,
 };
 
 struct AgentOptions {
   std::string name;
   std::map<std::string, std::string> labels;
   std::function<std::unique_ptr<Connection>()> dial;
+  // Shared with the device.
+  std::shared_ptr<Health> health = std::make_shared<Health>(Health::Options());
   // Called from any thread.
   std::function<void(AgentEvent, const std::string& detail)> report = [](auto, const auto&) {};
   // How long the coordinator may take to answer Hello.

@@ -216,6 +216,22 @@ TEST_F(AgentTest, AWhollyCancelledGroupNeverReachesTheDevice) {
   EXPECT_TRUE(device_.runs.Empty());
 }
 
+TEST_F(AgentTest, APauseIsToldBeforeItsGroupIsReturnedAndOutlastsTheStream) {
+  Accept();
+  const auto run = Begin(1, {"a"});
+  run.futures[0]->Set(
+      options_.health->CheckBefore("core 0", [] { return absl::DataLossError(""); }));
+  EXPECT_THAT(Next().standing().paused(), HasSubstr("wrong answer"));
+  EXPECT_EQ(ExpectReturned(1), "");
+  stream_->to_worker.Put(absl::UnavailableError("it restarted"));
+  EXPECT_THAT(Accept().standing().paused(), HasSubstr("wrong answer"));
+  v1::WorkResponse resume;
+  resume.mutable_resume();
+  stream_->to_worker.Put(resume);
+  const v1::WorkRequest answer = Next();
+  EXPECT_TRUE(answer.has_standing() && answer.standing().paused().empty());
+}
+
 TEST_F(AgentTest, TheDevicesFailureIsNoCandidatesResult) {
   Accept();
   Begin(1, {"a", "b"}, 2).futures[0]->Set(absl::InternalError("the fan stopped \xff"));

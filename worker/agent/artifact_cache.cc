@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <fstream>
 #include <optional>
 #include <utility>
 
@@ -80,6 +82,24 @@ absl::Status ArtifactCache::Hold::Fetch(const Download& download, const std::sto
     if (claimed.empty()) return absl::OkStatus();
     KDYNO_RETURN_IF_ERROR(cache_.DownloadClaimed(claimed, download));
   }
+}
+
+absl::Status ArtifactCache::Hold::Verify() const {
+  absl::Status status;
+  for (const std::string& digest : digests_) {
+    const std::filesystem::path path = cache_.folder_ / digest;
+    // In parts, since a tensor's data may be larger than the memory that is free.
+    Digester digester;
+    std::ifstream file(path, std::ios::binary);
+    for (std::array<char, 1 << 16> part; file.read(part.data(), part.size()).gcount() > 0;) {
+      digester.Add({part.data(), static_cast<size_t>(file.gcount())});
+    }
+    if (std::move(digester).Finish() == digest) continue;
+    unlink(path.c_str());
+    status = absl::DataLossError(
+        absl::StrCat("this worker's copy of artifact ", digest, " was damaged"));
+  }
+  return status;
 }
 
 ArtifactCache::ArtifactCache(std::filesystem::path folder, int64_t capacity_bytes)

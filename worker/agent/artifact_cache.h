@@ -39,6 +39,9 @@ class ArtifactCache {
     // waits for any that another Hold is already downloading.
     absl::Status Fetch(const Download& download, const std::stop_token& stop);
 
+    // Reads them again, and removes any that the disk has changed. DataLoss if there was one.
+    absl::Status Verify() const;
+
    private:
     ArtifactCache& cache_;
     const std::set<std::string> digests_;

@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/runner/input.h"
 #include "core/runner/result.h"
+#include "worker/health.h"
 
 namespace kdyno {
 
@@ -78,7 +79,7 @@ void GroupRun::Main() {
       }
     } else {
       ending.mutable_returned()->set_group_id(id_);
-      if (!giving_back_) {
+      if (!giving_back_ && !Health::TurnedAway(results.status())) {
         // An empty failure would say that nothing went wrong.
         const absl::Status& error = results.status();
         ending.mutable_returned()->set_failure(
@@ -87,6 +88,7 @@ void GroupRun::Main() {
     }
   }
   if (!ending.returned().failure().empty()) services_.on_failure(ending.returned().failure());
+  if (ending.has_returned()) services_.tell_standing();
   services_.connection.Send(ending);
   ended_ = true;
 }
@@ -113,7 +115,13 @@ absl::StatusOr<GroupRun::Results> GroupRun::Execute() {
   v1::WorkRequest started;
   started.mutable_started()->set_group_id(id_);
   services_.connection.Send(started);
-  return RunOnDevice();
+  KDYNO_ASSIGN_OR_RETURN(Results results, RunOnDevice());
+  const auto is_blamed = [](const RunnerResult& result) {
+    return result.status() != v1::STATUS_OK && result.status() != v1::STATUS_CANCELLED;
+  };
+  // No candidate is to take the blame for this machine's disk.
+  if (std::ranges::any_of(results, is_blamed)) KDYNO_RETURN_IF_ERROR(hold.Verify());
+  return results;
 }
 
 absl::Status GroupRun::Fetch(ArtifactCache::Hold& hold) {

@@ -27,6 +27,8 @@ struct GroupServices {
   ArtifactCache& cache;
   Slots& slots;
   std::function<void(const std::string& failure)> on_failure;
+  // Called before a group is given back, so that the coordinator knows first of any pause.
+  std::function<void()> tell_standing = [] {};
 };
 
 // One leased group, on a thread of its own: it fetches the artifacts, waits for slots, runs, and

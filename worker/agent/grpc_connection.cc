@@ -14,7 +14,8 @@ namespace kdyno {
 namespace {
 
 // Each channel has a socket of its own, so that no heartbeat queues behind a large artifact.
-std::shared_ptr<grpc::Channel> OpenChannel(const Endpoint& endpoint) {
+std::shared_ptr<grpc::Channel> OpenChannel(const Endpoint& endpoint,
+                                           const Credentials& credentials) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, endpoint.local ? 0 : 1);
@@ -23,7 +24,12 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Endpoint& endpoint) {
   // Downloads have no heartbeat, and a NAT may forget their socket while it is idle.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
   arguments.SetMaxReceiveMessageSize(-1);
-  return grpc::CreateCustomChannel(endpoint.uri, grpc::InsecureChannelCredentials(), arguments);
+  return grpc::CreateCustomChannel(
+      endpoint.uri,
+      credentials.UseTls(endpoint)
+          ? grpc::SslCredentials({.pem_root_certs = credentials.authorities})
+          : grpc::InsecureChannelCredentials(),
+      arguments);
 }
 
 absl::Status FromGrpc(const grpc::Status& status) {
@@ -31,19 +37,22 @@ absl::Status FromGrpc(const grpc::Status& status) {
   // gRPC puts several layers of its own before the system's reason.
   if (const size_t last = message.rfind(": ");
       message.starts_with("failed to connect") && last != std::string::npos) {
-    message = "cannot connect" + message.substr(last);
+    const std::string advice(TlsAdvice(message));
+    message = "cannot connect" + (advice.empty() ? message.substr(last) : ": " + advice);
   }
   return {static_cast<absl::StatusCode>(status.error_code()), message};
 }
 
 class GrpcConnection final : public Connection {
  public:
-  explicit GrpcConnection(const Endpoint& endpoint)
-      : work_(OpenChannel(endpoint)),
-        download_channel_(OpenChannel(endpoint)),
+  GrpcConnection(const Endpoint& endpoint, const Credentials& credentials)
+      : token_(credentials.token),
+        work_(OpenChannel(endpoint, credentials)),
+        download_channel_(OpenChannel(endpoint, credentials)),
         artifacts_(download_channel_) {
     // Otherwise opening the stream would wait for the socket.
     context_.set_initial_metadata_corked(true);
+    Sign(context_);
     stream_ = work_.Work(&context_);
   }
 
@@ -74,6 +83,7 @@ class GrpcConnection final : public Connection {
   absl::Status Download(std::span<const std::string> digests, const ChunkSink& sink,
                         std::stop_token stop) override {
     grpc::ClientContext context;
+    Sign(context);
     // Whether the coordinator is gone is for the stream to find out.
     context.set_wait_for_ready(true);
     const std::stop_callback on_stop(stop, [&] { context.TryCancel(); });
@@ -91,6 +101,11 @@ class GrpcConnection final : public Connection {
   }
 
  private:
+  void Sign(grpc::ClientContext& context) const {
+    if (!token_.empty()) context.AddMetadata("authorization", "Bearer " + token_);
+  }
+
+  const std::string token_;
   v1::WorkerService::Stub work_;
   std::shared_ptr<grpc::Channel> download_channel_;
   v1::ArtifactService::Stub artifacts_;
@@ -103,14 +118,14 @@ class GrpcConnection final : public Connection {
 }  // namespace
 
 absl::StatusOr<std::function<std::unique_ptr<Connection>()>> GrpcDialer(
-    const std::string& address) {
+    const std::string& address, const Credentials& credentials) {
   KDYNO_ASSIGN_OR_RETURN(const Endpoint endpoint, ParseEndpoint(address));
-  return [endpoint]() -> std::unique_ptr<Connection> {
+  return [endpoint, credentials]() -> std::unique_ptr<Connection> {
     // Never undone: gRPC would stop and start its threads between attempts, and exit waits for
     // that.
     static std::once_flag started;
     std::call_once(started, grpc_init);
-    return std::make_unique<GrpcConnection>(endpoint);
+    return std::make_unique<GrpcConnection>(endpoint, credentials);
   };
 }
 

@@ -31,7 +31,9 @@ Session::Session(const AgentOptions& options, v1::Hello hello, Runner& device, A
                 .on_failure =
                     [&options](const std::string& failure) {
                       options.report(AgentEvent::kGroupFailed, failure);
-                    }},
+                    },
+                .tell_standing = [this] { TellStanding(); }},
+      told_(hello_.standing().paused()),
       patience_(options.welcome_timeout) {}
 
 SessionEnd Session::Run(const std::stop_token& stop) {
@@ -95,6 +97,11 @@ void Session::Handle(v1::WorkResponse response) {
         group->second->CancelInputs(response.cancel().indices());
       }
       break;
+    case v1::WorkResponse::kDrain:
+    case v1::WorkResponse::kResume:
+      response.has_drain() ? options_.health->Drain() : options_.health->Resume();
+      is_overruled_ = true;
+      break;
     case v1::WorkResponse::kHeartbeat:
     case v1::WorkResponse::KIND_NOT_SET:  // From a newer coordinator.
       break;
@@ -114,7 +121,22 @@ void Session::SendHeartbeats() {
       if (!cause_.ok()) return;
     }
     connection_->Send(request);
+    TellStanding();
   }
+}
+
+void Session::TellStanding() {
+  const MutexLock lock(telling_);
+  const bool is_overruled = is_overruled_.exchange(false);
+  const std::string paused = options_.health->Paused();
+  if (std::exchange(told_, paused) != paused) {
+    options_.report(paused.empty() ? AgentEvent::kResumed : AgentEvent::kPaused, paused);
+  } else if (!is_overruled) {
+    return;
+  }
+  v1::WorkRequest request;
+  request.mutable_standing()->set_paused(paused);
+  connection_->Send(request);
 }
 
 void Session::Watch(const std::stop_token& stop) {

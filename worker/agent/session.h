@@ -1,6 +1,7 @@
 #ifndef KDYNO_WORKER_AGENT_SESSION_H_
 #define KDYNO_WORKER_AGENT_SESSION_H_
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <map>
@@ -37,6 +38,8 @@ class Session {
   void ReceiveMessages();
   void Handle(v1::WorkResponse response) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void SendHeartbeats();
+  // If it has changed.
+  void TellStanding();
   // Returns when the stream has ended or is silent for too long, or on `stop`.
   void Watch(const std::stop_token& stop);
   void DropGroups();
@@ -47,6 +50,10 @@ class Session {
   const std::unique_ptr<Connection> connection_;
   Slots slots_;
   const GroupServices services_;
+
+  Mutex telling_;
+  std::string told_ ABSL_GUARDED_BY(telling_);
+  std::atomic<bool> is_overruled_ = false;  // The coordinator has changed what it was told.
 
   Mutex mutex_;
   CondVar changed_;

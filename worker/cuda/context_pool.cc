@@ -13,11 +13,11 @@ namespace {
 // TVM's host code is never unlinked.
 constexpr uint64_t kMostLoads = 4000;
 
-absl::Status TestSelf(CudaSandbox& sandbox) {
+absl::Status Test(CudaSandbox& sandbox, CudaRequest::Kind kind) {
   std::string output;
   RunnerInput input;
   input.mutable_limits()->set_memory_bytes(INT64_MAX);
-  sandbox.process->Ask(CudaRequest{.kind = CudaRequest::Kind::kSelfTest});
+  sandbox.process->Ask(CudaRequest{.kind = kind});
   const absl::Status status =
       sandbox.process->AwaitReply("it", Sandbox::Terms::For(
                                             input, [] { return false; }, output))
@@ -32,7 +32,7 @@ absl::Status TestSelf(CudaSandbox& sandbox) {
 absl::StatusOr<std::unique_ptr<ContextPool>> ContextPool::Create(Options options) {
   std::unique_ptr<ContextPool> pool(new ContextPool(std::move(options)));
   KDYNO_ASSIGN_OR_RETURN(const std::shared_ptr<CudaSandbox> sandbox, pool->Shared());
-  KDYNO_RETURN_IF_ERROR(TestSelf(*sandbox));
+  KDYNO_RETURN_IF_ERROR(Test(*sandbox, CudaRequest::Kind::kSelfTest));
   return pool;
 }
 
@@ -74,9 +74,20 @@ void ContextPool::End(CudaSandbox& sandbox) {
   std::erase_if(in_use_, [&](const auto& other) { return other.get() == &sandbox; });
 }
 
-void ContextPool::Tidy() {
+absl::StatusOr<double> ContextPool::Probe() {
+  KDYNO_ASSIGN_OR_RETURN(const std::shared_ptr<CudaSandbox> sandbox, Shared());
+  if (absl::Status status = Test(*sandbox, CudaRequest::Kind::kProbe); !status.ok()) {
+    End(*sandbox);
+    return status;
+  }
+  if (sandbox->block().probe_is_wrong) return absl::DataLossError("a wrong answer");
+  return sandbox->block().probe_seconds;
+}
+
+void ContextPool::Tidy(const std::string& owner) {
+  const bool is_new_owner = std::exchange(owner_, owner) != owner;
   if (const std::shared_ptr<CudaSandbox> shared = shared_.lock();
-      shared && shared->loads > kMostLoads)
+      shared && shared->loads > (is_new_owner ? 0 : kMostLoads))
     End(*shared);
 }
 

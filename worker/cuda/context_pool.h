@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -45,8 +46,11 @@ class ContextPool {
   // Kills it, and waits until the GPU is rid of its work.
   void End(CudaSandbox& sandbox);
 
-  // Between groups, it replaces a shared sandbox that has linked much code.
-  void Tidy();
+  // Between groups, it replaces a shared sandbox that has linked much code, or another user's.
+  void Tidy(const std::string& owner);
+
+  // A Health::Probe.
+  absl::StatusOr<double> Probe();
 
   // The most contexts that it may have at present.
   int size() const { return static_cast<int>(in_use_.size()) + (spare_ ? 1 : 0); }
@@ -60,6 +64,7 @@ class ContextPool {
   std::vector<std::shared_ptr<CudaSandbox>> in_use_;
   std::weak_ptr<CudaSandbox> shared_;
   std::shared_ptr<CudaSandbox> spare_;
+  std::string owner_;
 };
 
 }  // namespace kdyno

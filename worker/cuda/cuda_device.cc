@@ -67,7 +67,9 @@ class CudaDevice final : public Device {
 
   absl::StatusOr<std::vector<RunnerResult>> Measure(std::span<const RunnerInput> group,
                                                     const Lanes::IsCancelled& cancelled) {
-    parts_.pool->Tidy();
+    parts_.pool->Tidy(group.front().owner());
+    const auto probe = [&] { return parts_.pool->Probe(); };
+    KDYNO_RETURN_IF_ERROR(options_.health->CheckBefore("the GPU", probe));
     const bool was_shared = IsShared();
     const GroupContext context = {.rig = &rig_,
                                   .artifact_folder = options_.artifact_folder,
@@ -76,6 +78,7 @@ class CudaDevice final : public Device {
                                   .waiting_bytes = std::min(host_bytes_ / 4, gpu_.memory_bytes / 2),
                                   .cancelled = cancelled};
     KDYNO_ASSIGN_OR_RETURN(std::vector<RunnerResult> results, MeasureGroup(group, context));
+    KDYNO_RETURN_IF_ERROR(options_.health->CheckAfter("the GPU", probe));
     const bool is_shared = was_shared || IsShared();
     for (RunnerResult& result : results) {
       result.mutable_method()->set_sandboxed(parts_.sandboxed);

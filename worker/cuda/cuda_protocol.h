@@ -19,6 +19,7 @@ struct LaunchShape {
 struct CudaRequest {
   enum class Kind : int32_t {
     kSelfTest,
+    kProbe,
     // The SharedBlock describes the kernel and its arguments. The bench's arena is attached.
     kLoad,
     // A parcel of values may be attached. Outputs come back in the arena.
@@ -82,6 +83,10 @@ enum class TimingMode : uint8_t {
 struct CudaBlock {
   // From the agent, before the fork.
   bool unconfined;
+
+  // From the sandbox, about the latest probe.
+  bool probe_is_wrong;
+  double probe_seconds;
 
   // From the sandbox, about the latest call.
   bool lacks_values;  // It made none, and must be asked again with the parcel.

@@ -9,6 +9,7 @@
 #include "core/base/cpus.h"
 #include "core/base/status_macros.h"
 #include "core/runner/input.h"
+#include "worker/measure/core_probe.h"
 #include "worker/measure/fixture_cache.h"
 #include "worker/measure/lanes.h"
 #include "worker/measure/machine.h"
@@ -63,8 +64,17 @@ class CoreDevice final : public Device {
                                   .machine_bytes = memory_bytes_,
                                   .waiting_bytes = memory_bytes_ / 4 / use_.info.slots(),
                                   .cancelled = cancelled};
+    const bool is_exact = rig->steadiness() == Steadiness::kExact;
+    const std::string core = absl::StrCat("core ", lease.cpus().front());
+    const auto probe = [&] {
+      absl::StatusOr<double> seconds = ProbeCore();
+      if (seconds.ok() && is_exact) *seconds = 1;  // A slow core changes no count.
+      return seconds;
+    };
+    KDYNO_RETURN_IF_ERROR(options_.health->CheckBefore(core, probe));
     KDYNO_ASSIGN_OR_RETURN(std::vector<RunnerResult> results, MeasureGroup(group, context));
-    const bool is_disturbed = !lease.exclusive() && rig->steadiness() != Steadiness::kExact;
+    KDYNO_RETURN_IF_ERROR(options_.health->CheckAfter(core, probe));
+    const bool is_disturbed = !lease.exclusive() && !is_exact;
     for (RunnerResult& result : results) {
       result.mutable_method()->mutable_cpus()->Assign(lease.cpus().begin(), lease.cpus().end());
       result.mutable_method()->set_sandboxed(use_.info.sandboxed());

@@ -134,23 +134,28 @@ absl::StatusOr<SandboxReply> Sandbox::AwaitReply(std::string_view activity, cons
   uint64_t calls_seen = block().calls_done;
   Clock::time_point last_look = Clock::now();
   std::chrono::duration<double> stalled{0};
+  std::chrono::duration<double> suspended{0};
   while (true) {
     std::array<pollfd, 2> ready = {{{channel_.get(), POLLIN, 0}, {output_.get(), POLLIN, 0}}};
     poll(ready.data(), ready.size(), kWatchInterval.count());
     if (ready[1].revents != 0) DrainOutput(*terms.output);
+    // A long gap means that the worker itself was suspended, which is not the kernel's time.
+    const Clock::duration waited = Clock::now() - last_look;
+    const Clock::duration watched = std::min<Clock::duration>(waited, 10 * kWatchInterval);
+    suspended += waited - watched;
     if (ready[0].revents != 0) {
       KDYNO_ASSIGN_OR_RETURN(const SandboxReply reply, ReadReply(terms));
-      if (reply.seconds <= terms.timeout_seconds * static_cast<double>(calls)) return reply;
+      const double excess = reply.seconds - terms.timeout_seconds * static_cast<double>(calls);
+      if (excess <= 0) return reply;
+      if (excess <= suspended.count()) return absl::UnavailableError("the worker was suspended");
       return TimedOut(activity, terms.timeout_seconds);
     }
 
-    const Clock::duration waited = Clock::now() - last_look;
     if (waited < kWatchInterval) continue;
     last_look += waited;
     if (terms.cancelled()) return Cancelled();
     KDYNO_RETURN_IF_ERROR(CheckUsage(terms));
-    // A long gap means that the worker itself was suspended, which is not the kernel's time.
-    stalled += std::min<Clock::duration>(waited, 10 * kWatchInterval);
+    stalled += watched;
     if (const uint64_t done = block().calls_done; std::exchange(calls_seen, done) != done)
       stalled = {};
     if (stalled.count() > terms.timeout_seconds + terms.grace_seconds)

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import grpc
 
 from kdyno._artifacts import Artifacts, send_missing
+from kdyno._channel import Channel, retry_delay_s
 from kdyno._errors import FarmError, InputError, NoRecordError
 from kdyno._program import Program
 from kdyno.v1 import (
@@ -27,22 +28,13 @@ log = logging.getLogger("kdyno")
 
 _T = TypeVar("_T")
 
-_CHANNEL_OPTIONS = [
-    ("grpc.max_receive_message_length", 64 << 20),
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 1000),
-    # Pings find a coordinator whose machine went away without closing anything.
-    ("grpc.keepalive_time_ms", 20_000),
-    ("grpc.http2.max_pings_without_data", 0),
-    # A shared subchannel would pass one connection's backoff on to the next.
-    ("grpc.use_local_subchannel_pool", 1),
-]
-_LOCAL_PREFIXES = ("unix:", "localhost:", "127.", "[::1]:")
 # A coordinator that stops cancels the calls that are still open.
 _OUTAGE = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 _WRONG_CALL = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.NOT_FOUND)
+_ABOUT_TOKEN = (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED)
 
 _FIRST_ANSWER_S = 30.0
+_NOTICEABLE_S = 1.0
 _REATTACH_S = 2.0
 _RETRY_PAUSE_S = 0.05
 # Somebody who cancels is usually waiting to leave.
@@ -62,6 +54,7 @@ class Connection:
         self._closed = threading.Event()
         self._reattaching = threading.Lock()
         self._in_outage = False
+        self._env = program.env
         if address := address or os.environ.get("KDYNO_COORDINATOR"):
             self._starter = None
             self._open(address)
@@ -168,19 +161,34 @@ class Connection:
 
     def _open(self, address: str) -> None:
         self.address = address
-        proxy = ("grpc.enable_http_proxy", int(not address.startswith(_LOCAL_PREFIXES)))
-        self._channel = grpc.insecure_channel(address, [*_CHANNEL_OPTIONS, proxy])
+        self._channel = Channel(address, self._env)
         self._runner = runner_pb2_grpc.RunnerServiceStub(self._channel)
         self.tuner = tune_pb2_grpc.TuneServiceStub(self._channel)
         self._artifacts = artifact_pb2_grpc.ArtifactServiceStub(self._channel)
-        try:
-            self._attach(_FIRST_ANSWER_S, wait_for_ready=False)
-        except grpc.RpcError as error:
-            self.close()
-            raise FarmError(
-                f"no coordinator answers at {address}: check the address, or start one with "
-                f"`kdyno serve` ({error.details()})"
-            ) from None
+        while True:
+            try:
+                return self._attach(_FIRST_ANSWER_S, wait_for_ready=False)
+            except grpc.RpcError as error:
+                if self._wait_as_told(error):
+                    continue
+                self.close()
+                if error.code() in _ABOUT_TOKEN:
+                    raise self._refusal(error) from None
+                raise FarmError(
+                    f"no coordinator answers at {address}: check the address and KDYNO_CA, or "
+                    f"start one with `kdyno serve` ({error.details()})"
+                ) from None
+
+    def _refusal(self, error: grpc.RpcError) -> FarmError:
+        return FarmError(f"the coordinator at {self.address} says: {error.details()}")
+
+    def _wait_as_told(self, error: grpc.RpcError) -> bool:
+        if (delay_s := retry_delay_s(error)) is None:
+            return False
+        if delay_s >= _NOTICEABLE_S:
+            log.warning("kdyno: %s; trying again in %.0f s", error.details(), delay_s)
+        self.pause(delay_s)
+        return True
 
     def _attach(self, timeout_s: float, *, wait_for_ready: bool) -> None:
         """Opens the call that keeps an embedded coordinator alive."""
@@ -216,6 +224,9 @@ class Connection:
             try:
                 return attempt()
             except (grpc.RpcError, ValueError) as error:
+                if isinstance(error, grpc.RpcError) and self._wait_as_told(error):
+                    deadline = None
+                    continue
                 deadline = deadline or time.monotonic() + (patience_s or self._patience_s)
                 self._recover(error, deadline)
 
@@ -226,8 +237,10 @@ class Connection:
             raise error
         if error.code() in _WRONG_CALL:
             raise InputError(error.details()) from None
+        if self._wait_as_told(error):
+            return
         if error.code() not in _OUTAGE:
-            raise FarmError(f"the coordinator at {self.address} says: {error.details()}") from None
+            raise self._refusal(error) from None
         if not self._in_outage:
             self._in_outage = True
             log.warning("kdyno: lost the coordinator at %s; waiting for it", self.address)
@@ -254,7 +267,10 @@ class Connection:
                 with self._starter.embedded_coordinator():
                     self._attach(_REATTACH_S, wait_for_ready=True)
             return True
-        except (grpc.RpcError, ValueError, FarmError):
+        except grpc.RpcError as error:
+            # The call itself then meets that refusal.
+            return error.code() in _ABOUT_TOKEN
+        except (ValueError, FarmError):
             return False
         finally:
             self._reattaching.release()

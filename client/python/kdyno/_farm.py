@@ -22,12 +22,22 @@ from kdyno.v1 import runner_pb2
 _RESTART_PATIENCE_S = 60.0
 
 
-def connect(address: str | None = None, data: str | os.PathLike[str] | None = None) -> "Farm":
+def connect(
+    address: str | None = None,
+    data: str | os.PathLike[str] | None = None,
+    *,
+    token: str | None = None,
+    ca: str | os.PathLike[str] | None = None,
+) -> "Farm":
     """Connects to the coordinator at HOST:PORT, else $KDYNO_COORDINATOR, else the embedded one.
 
-    `data` is the data folder, as the command line's --data.
+    `data` is the data folder, as the command line's --data. `token` and `ca` stand for
+    $KDYNO_TOKEN and $KDYNO_CA.
     """
     program = Program(data)
+    for variable, value in (("KDYNO_TOKEN", token), ("KDYNO_CA", ca)):
+        if value is not None:
+            program.env[variable] = os.fspath(value)
     return Farm(Connection(address, program, _RESTART_PATIENCE_S), program)
 
 

@@ -31,6 +31,7 @@ _MAX_CANDIDATES = 50_000
 _VALUES = (
     *("entry", "cc", "reference_entry", "rtol", "atol", "threads", "memory"),
     *("number", "repeat", "min_repeat_ms", "alloc_repeat", "shared", "reference_shared"),
+    "priority",
 )
 _EXTENTS = ("grid", "block", "reference_grid", "reference_block")
 _DURATIONS = ("timeout", "queue_timeout", "build_timeout")

@@ -117,6 +117,7 @@ class Input:
     timeout: float | str | None = None
     memory: int | str | None = None
     queue_timeout: float | str | None = None
+    priority: int | None = None
 
 
 def target_text(target: object) -> str:

@@ -17,15 +17,15 @@ class Program:
     """Runs `kdyno` with one data folder, in the environment of the moment when it was made."""
 
     def __init__(self, data: str | os.PathLike[str] | None) -> None:
-        self._env = dict(os.environ)
-        self._env.pop("KDYNO_COORDINATOR", None)
-        if folder := data or self._env.get("KDYNO_DATA"):
-            self._env["KDYNO_DATA"] = os.path.abspath(folder)
+        self.env = dict(os.environ)
+        self.env.pop("KDYNO_COORDINATOR", None)
+        if folder := data or self.env.get("KDYNO_DATA"):
+            self.env["KDYNO_DATA"] = os.path.abspath(folder)
 
     def run(self, arguments: Sequence[str]) -> bytes:
         """Returns what the command prints. If it prints an answer, the failures are in that."""
         command = [self._find(), *arguments]
-        done = subprocess.run(command, env=self._env, stdin=subprocess.DEVNULL, capture_output=True)
+        done = subprocess.run(command, env=self.env, stdin=subprocess.DEVNULL, capture_output=True)
         if done.stdout and done.returncode >= 0:
             return done.stdout
         kind = {_WRONG_CALL: InputError, _UNREACHABLE: FarmError}.get(done.returncode, Error)
@@ -38,7 +38,7 @@ class Program:
             tempfile.TemporaryFile() as errors,
             subprocess.Popen(
                 [self._find(), "attach"],
-                env=self._env,
+                env=self.env,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
@@ -52,8 +52,8 @@ class Program:
             yield address
 
     def _find(self) -> str:
-        name = self._env.get("KDYNO_BIN") or "kdyno"
-        if path := shutil.which(name, path=self._env.get("PATH")):
+        name = self.env.get("KDYNO_BIN") or "kdyno"
+        if path := shutil.which(name, path=self.env.get("PATH")):
             return path
         raise Error(
             f"cannot find the program '{name}', which builds kernels and starts the embedded "

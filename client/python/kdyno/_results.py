@@ -131,6 +131,7 @@ class Worker:
     version: str
     leased: int  # Candidates that it holds now.
     finished: int  # Results that it has returned since it connected.
+    paused: str  # If set, it is given nothing, for this reason.
 
 
 def status_name(status: int) -> str:
@@ -175,6 +176,7 @@ def read_worker(worker: runner_pb2.Worker) -> Worker:
         labels=dict(worker.info.labels),
         leased=worker.leased,
         finished=worker.finished,
+        paused=worker.paused,
     )
 
 

@@ -48,6 +48,7 @@ class Tuner:
         timeout: float | str | None = None,
         memory: int | str | None = None,
         queue_timeout: float | str | None = None,
+        priority: int | None = None,
         on_progress: Callable[[Tuning], object] | None = None,
         detach: bool = False,
     ) -> Tuning:
@@ -72,6 +73,7 @@ class Tuner:
             timeout=timeout,
             memory=memory,
             queue_timeout=queue_timeout,
+            priority=priority,
         )
         named, own_mutators = read_mutators(mutators)
         spec.mutators.extend(named)

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <cstdio>
 #include <map>
@@ -94,6 +96,7 @@ class Server {
     // A reset of the GPU can ruin a context while it is idle.
     KDYNO_RETURN_IF_ERROR(OwnStep(context_.Synchronize()));
     if (request.kind == CudaRequest::Kind::kSelfTest) return TestSelf();
+    if (request.kind == CudaRequest::Kind::kProbe) return Probe();
     if (request.kind == CudaRequest::Kind::kLoad) {
       KDYNO_RET_CHECK(attached.size() == 1);
       return Load(request, std::move(attached[0]));
@@ -117,14 +120,29 @@ class Server {
     KDYNO_RETURN_IF_ERROR(function.Launch({}, {}, {}, cuda_.resources));
     KDYNO_RETURN_IF_ERROR(context_.Synchronize());
 
-    constexpr uint64_t kPattern = 0x01234567'89abcdef;
-    KDYNO_ASSIGN_OR_RETURN(const auto memory, DeviceMemory::Allocate(context_, sizeof kPattern));
-    const auto fill = [&] { return context_.Fill(memory->address(), kPattern, sizeof kPattern); };
-    KDYNO_RETURN_IF_ERROR(stopwatch_.Time({.call = fill}).status());
-    uint64_t written = 0;
-    KDYNO_CUDA(context_.driver(), cuMemcpyDtoH, &written, memory->address(), sizeof written);
-    return written == kPattern ? absl::OkStatus()
-                               : absl::UnavailableError("the GPU gave a wrong answer");
+    KDYNO_RETURN_IF_ERROR(Probe());
+    return cuda_.probe_is_wrong ? absl::UnavailableError("the GPU gave a wrong answer")
+                                : absl::OkStatus();
+  }
+
+  // Times a kernel that fills memory on every multiprocessor, and reads some of that back.
+  absl::Status Probe() {
+    constexpr size_t kBytes = 1 << 20;
+    if (!probe_memory_) {
+      KDYNO_ASSIGN_OR_RETURN(probe_memory_, DeviceMemory::Allocate(context_, kBytes));
+    }
+    const CUdeviceptr start = probe_memory_->address();
+    const uint64_t pattern = probe_pattern_ = std::rotl(probe_pattern_, 1);
+    KDYNO_ASSIGN_OR_RETURN(
+        const Stopwatch::Reading reading,
+        stopwatch_.Time({.call = [&] { return context_.Fill(start, pattern, kBytes); }}));
+    std::vector<uint64_t> last(kBytes / 16 / sizeof pattern);
+    KDYNO_CUDA(context_.driver(), cuMemcpyDtoH, last.data(), start + kBytes - kBytes / 16,
+               kBytes / 16);
+    cuda_.probe_is_wrong = std::ranges::count(last, pattern) != std::ssize(last);
+    // Less than a launch takes is mostly the error of the events.
+    cuda_.probe_seconds = reading.gave_up ? 0 : std::max(reading.seconds, 5e-6);
+    return absl::OkStatus();
   }
 
   absl::Status Load(const CudaRequest& request, UniqueFd arena_fd) {
@@ -202,6 +220,8 @@ class Server {
   std::map<uint64_t, Loaded> kernels_;
   std::shared_ptr<DeviceBench> latest_bench_;
   uint64_t latest_bench_name_ = 0;
+  std::unique_ptr<DeviceMemory> probe_memory_;
+  uint64_t probe_pattern_ = 0x01234567'89abcdef;
   bool has_library_ = false;
   bool has_called_ = false;
 };
