@@ -1,4 +1,4 @@
-"""Generated kernels through the real programs, over the driver's double. Every time is simulated."""
+"""Generated kernels through the real programs, over the driver's double. Times are simulated."""
 
 import re
 import subprocess

@@ -68,6 +68,12 @@ def test_a_rerun_gives_the_very_same_counts(simulator: Farm) -> None:
     assert len({json.dumps([row[field] for field in fields]) for row in rows}) == 1
 
 
+def test_a_cheap_call_among_dear_ones_gains_nothing(simulator: Farm) -> None:
+    idles = "static int calls; if (calls++ % 2) for (volatile int i = 0; i < 9999; i++) {}"
+    [row] = simulator("run", simulator.write("idles.c", copying(idles)), *VECTORS).expect(0)
+    assert row["packets"] == round(row["time_s"] * 1e9) > 9999
+
+
 def test_a_result_says_that_its_time_is_nominal(simulator: Farm) -> None:
     good = simulator.write("good.c", copying())
     bad = simulator.write("bad.c", copying("abort()"))

@@ -154,7 +154,8 @@ struct Scale { Scale() : by(new float(std::sqrt(std::abs(-four)))) {} ~Scale() {
 namespace mine {
 void kernel(const std::int32_t* x, std::int32_t* y) {
   static_assert(sizeof(std::exp(1.0f)) == 4 && sizeof(std::exp(1)) == 8);
-  for (int i = 0; i < 64; ++i) y[i] = x[i] * *scale.by / 2;
+  static_assert(sizeof(abs(1LL)) == 8 && __is_same(decltype(abs(0.5f)), float));
+  for (int i = 0; i < 64; ++i) y[i] = x[i] * *scale.by * abs(-0.5f);
 }
 }"""
 

@@ -78,10 +78,14 @@ def test_faults_are_named(simulator: Farm) -> None:
             copying("for (;;) *(volatile char*)malloc(1 << 28) = 0"), "out_of_memory", "heap"
         ),
         "fails_to_prepare": Case(copying(before="void kernel_prepare() { abort(); }"), "crash"),
+        "spoils_a_register": Case(copying('__asm__ volatile("r16 = add(r16, #9)")'), "crash"),
+        "spoils_the_last": Case(copying('__asm__ volatile("r27 = add(r27, #9)")'), "crash"),
+        "thread_local": Case(copying("n++", "_Thread_local int n;"), "load_error", "thread-local"),
         "no_entry": Case("void other(void) {}", "load_error", "Its functions: other"),
     }
     rows = judge_c(simulator, cases, *VECTORS)
     assert "x[0] < 0" in rows["asserts"]["output"]
+    assert "without restoring r16" in rows["spoils_a_register"]["output"]
     assert rows["no_entry"]["message"].endswith("other")
 
 

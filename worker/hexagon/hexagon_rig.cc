@@ -74,7 +74,7 @@ class SimulatedKernel final : public LoadedKernel {
     KDYNO_RETURN_IF_ERROR(AwaitReply("a call"));
     const HexagonCounts counts = mailbox().counts;
     const auto packets = static_cast<double>(counts.packets);
-    if (!plan.untimed) KeepIfCheapest(counts);
+    if (!plan.untimed) KeepIfDearest(counts);
     return CallReport{
         .seconds = packets / (plan.untimed ? kSimulatedPacketsPerSecond : kNominalClockHz),
         .stored = AnyChanged(plan.request.watch)};
@@ -127,9 +127,9 @@ class SimulatedKernel final : public LoadedKernel {
     return CandidateFailure(DiagnoseFault(mailbox(), program_, addresses_, terms_.tensors));
   }
 
-  void KeepIfCheapest(const HexagonCounts& counts) {
+  void KeepIfDearest(const HexagonCounts& counts) {
     v1::Simulation& kept = *notes_.fields.mutable_simulation();
-    if (kept.packets() != 0 && std::cmp_less_equal(kept.packets(), counts.packets)) return;
+    if (std::cmp_greater_equal(kept.packets(), counts.packets)) return;
     kept.set_packets(static_cast<int64_t>(counts.packets));
     kept.set_instructions(static_cast<int64_t>(counts.instructions));
     kept.set_hvx_instructions(static_cast<int64_t>(counts.hvx_instructions));

@@ -48,6 +48,10 @@ absl::StatusOr<HexagonProgram> HexagonProgram::Read(std::string_view bytes) {
           absl::StrCat("undefined symbol ", llvm::demangle(name),
                        ": define it, since the simulator has only a small C library"));
     }
+    if (symbol.getELFType() == elf::STT_TLS) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          llvm::demangle(name), " is thread-local: make it static, since there is one thread"));
+    }
     if ((flags & llvm::object::SymbolRef::SF_Hidden) != 0) program.supplied_.insert(name);
     const uint64_t address = expectedToOptional(symbol.getValue()).value_or(0);
     program.symbols_.Add({.name = name,

@@ -182,7 +182,7 @@ absl::Status TimeExactly(Candidates candidates, const Fixture& fixture) {
         KDYNO_ASSIGN_OR_RETURN(const double seconds, candidate->Time(1));
         candidate->AddSample(seconds, 1);
       }
-      candidate->set_estimate({.seconds = std::ranges::min(candidate->samples())});
+      candidate->set_estimate({.seconds = std::ranges::max(candidate->samples())});
       candidate->Stop();
       return absl::OkStatus();
     });
@@ -194,7 +194,7 @@ absl::Status TimeExactly(Candidates candidates, const Fixture& fixture) {
 
 std::optional<v1::Comparison> CompareExactly(const Candidate& a, const Candidate& b) {
   if (a.failed() || b.failed()) return std::nullopt;
-  const double speedup = std::ranges::min(a.samples()) / std::ranges::min(b.samples());
+  const double speedup = std::ranges::max(a.samples()) / std::ranges::max(b.samples());
   return CompareRounds(std::vector(kFewestRounds, speedup));
 }
 

@@ -21,7 +21,8 @@ absl::Status TimeAdaptively(Candidates candidates, const Fixture& fixture, int64
 // One after another, as TVM does.
 absl::Status TimeFixed(Candidates candidates, const Fixture& fixture);
 
-// For a device that is exact: one call with each set of inputs, of which the cheapest counts.
+// For a device that is exact: one call with each set of inputs, of which the dearest counts, so
+// that a kernel gains nothing by remembering a call.
 absl::Status TimeExactly(Candidates candidates, const Fixture& fixture);
 
 // After TimeExactly. Returns nothing if either failed.

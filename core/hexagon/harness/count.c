@@ -1,5 +1,8 @@
 // QEMU's counters have 32 bits, which a call of some seconds overflows. So a timer looks at them
 // meanwhile, and what each look costs is taken off again.
+#include <signal.h>
+#include <stdio.h>
+
 #include "core/hexagon/harness/harness.h"
 #include "core/hexagon/library/system_call.h"
 
@@ -9,6 +12,7 @@ enum { kCounters = 3, kCpuTimer = 1, kCpuTimerSignal = 26, kTickMicroseconds = 5
 struct Reading {
   uint32_t counters[kCounters];
   uint32_t ticks;
+  uint32_t spoiled_bits;  // Of the registers that a function must preserve.
 };
 
 void KdynoCall(uintptr_t function, const uint32_t* registers, char* stack, struct Reading* reading);
@@ -67,6 +71,10 @@ struct HexagonCounts KdynoCount(uintptr_t function, const uint32_t* registers, c
   SetTimer(kTickMicroseconds);
   KdynoCall(function, registers, stack, &reading);
   SetTimer(0);
+  if (reading.spoiled_bits != 0) {
+    puts("the kernel returned without restoring r16 to r27 and fp, as its caller needs");
+    for (;;) Raise(SIGABRT);
+  }
 
   uint64_t counts[kCounters];
   for (int i = 0; i < kCounters; ++i) {

@@ -91,10 +91,7 @@ KDYNO_MATH(KDYNO_LONG, lrint, KDYNO_ONE, (x))
 KDYNO_MATH(KDYNO_LONG, lround, KDYNO_ONE, (x))
 
 #ifdef __cplusplus
-namespace std {
-inline float abs(float x) { return __builtin_fabsf(x); }
-inline double abs(double x) { return __builtin_fabs(x); }
-}  // namespace std
+#include <stdlib.h>  // For every `abs`.
 #endif
 
 #endif

@@ -27,6 +27,10 @@ __attribute__((noreturn)) void exit(int status);
 
 #ifdef __cplusplus
 }
+inline long abs(long x) { return labs(x); }
+inline long long abs(long long x) { return llabs(x); }
+inline float abs(float x) { return __builtin_fabsf(x); }
+inline double abs(double x) { return __builtin_fabs(x); }
 namespace std {
 using ::abort, ::abs, ::aligned_alloc, ::calloc, ::exit, ::free, ::labs, ::llabs, ::malloc,
     ::realloc, ::size_t;
