@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import subprocess
 
 import pytest
 
@@ -55,6 +56,8 @@ def test_detects_the_visible_gpu_and_holds_it_alone(empty_farm):
 
 def test_the_embedded_default_finds_every_gpu(embedded):
     use_double(embedded, gpus=2)
+    # It keeps the coordinator, which would forget the GPUs with its exit.
+    embedded.start("attach", stdin=subprocess.PIPE).await_line()
     (row,) = embedded("run", TWICE, "--entry", "twice", *LAUNCH, *tensors()).expect(0)
     assert "-cuda" in row["worker"]
     wait_until(lambda: len(embedded("workers").expect(0)) == 3, "a CPU and two GPUs")

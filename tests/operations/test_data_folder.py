@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import Cli, Farm, statuses
+import kdyno
+from tests.harness import Cli, Farm, statuses, wait_until
 from tests.harness.api import Api, made_up_batch, refusal, results_for
 from tests.harness.kernels import DOUBLES, VECTORS
 
@@ -121,3 +122,22 @@ def test_a_damaged_artifact_is_not_the_candidates_fault(empty_farm):
     assert (lost["status"], unharmed["status"]) == ("worker_lost", "ok")
     assert "was damaged: run it again" in lost["message"]
     farm(*run).expect(0)
+
+
+def test_an_embedded_coordinator_collects_only_where_serve_has_never_run(empty_farm, tmp_path):
+    with Api(empty_farm) as api:
+        api.Cancel(ids=[api.Run(**made_up_batch(1)).batch_id])
+    empty_farm.coordinator.stop()
+    sql(empty_farm.coordinator_data / "jobs.db", "UPDATE batches SET end_time_us = 0")
+    with Cli(tmp_path / "served") as served, Cli(tmp_path / "own") as own:
+        for cli in (served, own):
+            shutil.copytree(empty_farm.coordinator_data, cli.data)
+        (own.data / "served").unlink()
+        # Each runs while it has a client. The first would be the first to collect.
+        with kdyno.connect(data=served.data) as first, kdyno.connect(data=own.data) as second:
+            first.workers()
+            second.workers()
+            wait_until(lambda: not own("jobs").expect(0), "the old batch to go")
+            assert len(served("jobs").expect(0)) == 1
+    empty_farm.start_coordinator()
+    wait_until(lambda: not empty_farm("jobs").expect(0), "the old batch to go")
