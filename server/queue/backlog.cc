@@ -67,6 +67,7 @@ void Backlog::Add(std::shared_ptr<Batch> batch) {
   batch->turn = owner.last_turn - 1;
   owner.turns.emplace(TurnOf(*batch), batch);
   owner.unfinished += std::ssize(batch->jobs);
+  for (const auto& [position, job] : batch->jobs) ++unfinished_by_pool_[job.lane->pool.get()];
   batches_[batch->serial] = std::move(batch);
 }
 
@@ -274,6 +275,8 @@ void Backlog::End(FutureKey key, RunnerResult result) {
   changes_.results.emplace(key, std::move(result));
   must_commit_ = true;
 
+  const Pool* const pool = batch.jobs.at(key.position).lane->pool.get();
+  if (--unfinished_by_pool_.at(pool) == 0) unfinished_by_pool_.erase(pool);
   batch.Dequeue(key.position);
   batch.jobs.erase(key.position);
   Owner& owner = owners_.at(batch.owner);

@@ -62,6 +62,8 @@ class Backlog {
   void End(FutureKey key, RunnerResult result);
 
   int64_t UnfinishedOf(const std::string& owner) const;
+  // Of a pool that has any.
+  int64_t UnfinishedIn(const Pool& pool) const { return unfinished_by_pool_.at(&pool); }
 
   // Null if it has ended.
   const Job* Find(FutureKey key) const;
@@ -100,6 +102,7 @@ class Backlog {
   JobStore& store_;
   std::map<int64_t, std::shared_ptr<Batch>> batches_;  // By serial.
   std::map<std::string, Owner> owners_;
+  std::map<const Pool*, int64_t> unfinished_by_pool_;
   Shares shares_;
   int64_t last_group_;
   JobChanges changes_;

@@ -61,14 +61,15 @@ Worker* WorkerForSuspect(const Batch& batch, const Lane& lane, Room& room) {
   return nullptr;
 }
 
-int SizeFor(const Worker& chosen, const Lane& lane) {
+int SizeFor(const Worker& chosen, const Lane& lane, int64_t backlog) {
   GroupingFacts facts = {.company = lane.traits.company,
                          .seconds_each = lane.SecondsEach(),
                          .is_guess = lane.measured_seconds == 0,
                          .total = lane.size,
                          .waiting = static_cast<int>(lane.waiting.size()),
                          .workers = 0,
-                         .slots = 0};
+                         .slots = 0,
+                         .backlog = backlog};
   for (const Worker* worker : lane.pool->workers) {
     if (!worker->paused.empty() || !HasModel(*worker, chosen.offer.info.device_model())) continue;
     ++facts.workers;
@@ -142,10 +143,12 @@ std::optional<Opening> FindOpening(const Batch& batch, Room& room) {
   return std::nullopt;
 }
 
-Assignment Assign(const Opening& opening) {
+Assignment Assign(const Opening& opening, int64_t backlog) {
   const auto [lane, worker, alone] = opening;
-  if (!alone)
-    return {opening, Front(lane->waiting, SizeFor(*worker, *lane)), WeightOn(*worker, *lane)};
+  if (!alone) {
+    const int size = SizeFor(*worker, *lane, backlog);
+    return {opening, Front(lane->waiting, size), WeightOn(*worker, *lane)};
+  }
   const int count = lane->traits.company == Company::kPair ? std::ssize(lane->suspects) : 1;
   return {opening, Front(lane->suspects, count), worker->slots() + 1};  // It leaves no room.
 }

@@ -58,7 +58,8 @@ struct Assignment {
   int weight;
 };
 
-Assignment Assign(const Opening& opening);
+// `backlog` counts the unfinished jobs of the lane's pool.
+Assignment Assign(const Opening& opening, int64_t backlog);
 
 struct Recall {
   Worker* worker;

@@ -14,7 +14,9 @@ constexpr int kMinSharePerSlot = 8;
 // A sweep longer than this begins with small groups, lest slow kernels hold a device for minutes.
 constexpr int kLongSweep = 4 * kMaxSize;
 
-int DivideUp(int dividend, int divisor) { return (dividend + divisor - 1) / divisor; }
+int DivideUp(int64_t dividend, int divisor) {
+  return static_cast<int>((dividend + divisor - 1) / divisor);
+}
 
 }  // namespace
 
@@ -37,8 +39,11 @@ int GroupSize(const GroupingFacts& facts) {
 
   const double seconds_each = std::max(facts.seconds_each, kGroupSeconds / kMaxSize);
   const int by_time = std::max(static_cast<int>(kGroupSeconds / seconds_each), 1);
-  const int per_worker = DivideUp(facts.total, facts.workers);
-  const int per_slot = std::max(DivideUp(facts.total, facts.slots), kMinSharePerSlot);
+  // Workers with plenty to do gain nothing from a batch spread thin, unless it is slower than
+  // known.
+  const int64_t to_spread = std::max<int64_t>(facts.total, facts.is_guess ? 0 : facts.backlog);
+  const int per_worker = DivideUp(to_spread, facts.workers);
+  const int per_slot = std::max(DivideUp(to_spread, facts.slots), kMinSharePerSlot);
 
   int groups = DivideUp(facts.waiting, std::min({by_time, per_worker, per_slot}));
   if (facts.company == Company::kPeers) {

@@ -29,6 +29,7 @@ struct GroupingFacts {
   int waiting = 0;        // Those of them that are queued.
   int workers = 1;        // That can take them.
   int slots = 1;          // How many such groups those workers can run at once.
+  int64_t backlog = 0;    // Those workers' unfinished inputs, of any batch.
 };
 
 // From 1 to `facts.waiting`. It leaves no small group for last, since candidates are timed against

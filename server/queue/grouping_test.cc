@@ -34,6 +34,13 @@ TEST(GroupSize, SpreadsOverAllWorkersAndOverSlotsOnlyIfThereIsPlenty) {
   EXPECT_THAT(Split({.total = 60, .slots = 3}), ElementsAre(20, 20, 20));
 }
 
+TEST(GroupSize, DoesNotSpreadAMeasuredBatchOverBusyWorkers) {
+  GroupingFacts facts = {.total = 6, .workers = 3, .slots = 3, .backlog = 1000};
+  EXPECT_THAT(Split(facts), ElementsAre(6));
+  facts.is_guess = true;
+  EXPECT_THAT(Split(facts), ElementsAre(2, 2, 2));
+}
+
 TEST(GroupSize, LeavesNoPeerWithoutAVote) {
   for (int total = 1; total < 200; ++total) {
     for (const double seconds : {1e-6, 0.05, 10.0}) {

@@ -290,7 +290,8 @@ bool Scheduler::LeaseFrom(const std::shared_ptr<Batch>& batch, const Opening& op
                           TimePoint now) {
   // Choosing a device model may leave a lane with larger tensors without a worker.
   if (opening.lane->destination->device_model.empty() && batch->lanes.size() > 1) ReviewSoon();
-  absl::StatusOr<v1::Group> group = backlog_.Grant(batch, Assign(opening));
+  absl::StatusOr<v1::Group> group =
+      backlog_.Grant(batch, Assign(opening, backlog_.UnfinishedIn(*opening.lane->pool)));
   if (!group.ok()) {
     LOG(ERROR) << group.status().message();
     RetrySoon(now);
