@@ -32,7 +32,8 @@ from tests.harness.kernels import CORES, DOUBLES, compile_c
 UNSHARE = ("unshare", "--map-root-user", "--net", "--mount")
 HOST = "10.77.0.1"
 LEASE_S = 12
-BACKLOG = 24
+BACKLOG = 48
+BATCH = 8
 VECTOR = {"dtype": "f32", "shape": [64]}
 SOURCES = {
     "ok": DOUBLES,
@@ -105,8 +106,9 @@ class Ledger:
     def top_up(self):
         """Keeps the workers busy. A refusal acknowledges nothing."""
         with contextlib.suppress(grpc.RpcError):
-            while self.audit() < BACKLOG:
-                statuses = self._rng.choices(list(SOURCES), [6, 1, 1], k=8)
+            # One audit only: late in a campaign it takes longer than a batch does.
+            for _ in range(self.audit(), BACKLOG, BATCH):
+                statuses = self._rng.choices(list(SOURCES), [6, 1, 1], k=BATCH)
                 inputs = [self.input_for(self.libraries[status]) for status in statuses]
                 artifacts = [{"data": data} for data in self.libraries.values()]
                 self.submit({"inputs": inputs, "artifacts": artifacts}, statuses)
