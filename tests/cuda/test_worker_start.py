@@ -60,7 +60,12 @@ def test_the_embedded_default_finds_every_gpu(embedded):
     embedded.start("attach", stdin=subprocess.PIPE).await_line()
     (row,) = embedded("run", TWICE, "--entry", "twice", *LAUNCH, *tensors()).expect(0)
     assert "-cuda" in row["worker"]
-    wait_until(lambda: len(embedded("workers").expect(0)) == 3, "a CPU and two GPUs")
+
+    def gpus():
+        workers = embedded("workers").expect(0)
+        return sorted(one["name"][-5:] for one in workers if "-cuda" in one["name"])
+
+    wait_until(lambda: gpus() == ["cuda0", "cuda1"], "both GPUs")
 
 
 def test_a_driver_that_needs_more_than_the_sandbox_gives(tmp_path):
