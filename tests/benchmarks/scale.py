@@ -1,7 +1,7 @@
 """One coordinator, with TLS, tokens and fsync, under a large farm and under rival users.
 
-The thousand workers are made up: each answers its groups at once, over a connection of its own, from
-this process. The users share one real worker.
+The thousand workers are made up: each answers its groups at once, over a connection of its own,
+from this process. The users share one real worker.
 """
 
 import asyncio

@@ -119,7 +119,8 @@ class Ledger:
             try:
                 futures = api.Poll(ids=self._expected).futures
             except grpc.RpcError as error:
-                assert error.code() != grpc.StatusCode.NOT_FOUND, error.details()
+                if error.code() == grpc.StatusCode.NOT_FOUND:
+                    raise AssertionError("an acknowledged future was lost") from error
                 raise
         for future in futures:
             if future.HasField("result") or future.id in self._results:

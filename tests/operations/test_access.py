@@ -46,7 +46,7 @@ def test_every_call_needs_a_token_of_the_right_role(shared, name):
     first = [{"hello": {"protocol": 2, "worker": MADE_UP_WORKER}}] if name == "Work" else []
     for kind, token in {"none": None, "unknown": "kdyno_guess", **shared.tokens}.items():
         with Api(shared, token) as api:
-            error = refusal(lambda: getattr(api, name)(*first))  # noqa: B023
+            error = refusal(lambda: getattr(api, name)(*first))
         code = error.code() if error else Code.OK
         if kind in ROLES[name]:
             assert code in (Code.OK, Code.INVALID_ARGUMENT, Code.NOT_FOUND), kind

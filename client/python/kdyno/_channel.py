@@ -54,8 +54,10 @@ class Channel:
 
 def retry_delay_s(error: grpc.RpcError) -> float | None:
     """For a refusal that will pass, such as one for a quota."""
-    delay = dict(error.trailing_metadata() or ()).get("retry-after-ms")
-    return None if delay is None else int(delay) / 1e3
+    for trailer in error.trailing_metadata() or ():
+        if trailer.key == "retry-after-ms":
+            return int(trailer.value) / 1e3
+    return None
 
 
 def _token(env: Mapping[str, str]) -> str:
