@@ -22,6 +22,7 @@
 #include "core/base/data_folder.h"
 #include "core/base/file.h"
 #include "core/base/json_line.h"
+#include "core/base/openssl_lifetime.h"
 #include "core/base/status_macros.h"
 #include "server/collector.h"
 #include "server/embedded.h"
@@ -211,6 +212,7 @@ absl::Status Main(std::vector<std::string> arguments) {
 }  // namespace kdyno
 
 int main(int argc, char** argv) {
+  kdyno::KeepOpenSslThroughExit();
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const absl::Status status = kdyno::Main(arguments);
   if (status.ok()) return 0;

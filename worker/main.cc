@@ -16,6 +16,7 @@
 #include "core/base/data_folder.h"
 #include "core/base/file.h"
 #include "core/base/json_line.h"
+#include "core/base/openssl_lifetime.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 #include "worker/agent/agent.h"
@@ -194,6 +195,7 @@ absl::Status Main(std::vector<std::string> arguments) {
 }  // namespace kdyno
 
 int main(int argc, char** argv) {
+  kdyno::KeepOpenSslThroughExit();
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverity::kWarning);
   const absl::Status status = kdyno::Main({argv + 1, argv + argc});

@@ -28,6 +28,7 @@
 #include "client/cli/terminal.h"
 #include "client/cli/tune_commands.h"
 #include "core/base/file.h"
+#include "core/base/openssl_lifetime.h"
 #include "core/base/status_macros.h"
 
 namespace kdyno {
@@ -145,6 +146,7 @@ ExitStatus Main(const std::vector<std::string>& arguments) {
 }  // namespace kdyno
 
 int main(int argc, char** argv) {
+  kdyno::KeepOpenSslThroughExit();
   // gRPC logs every lost connection, which the client reports in its own words.
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);
