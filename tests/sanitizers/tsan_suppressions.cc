@@ -5,6 +5,7 @@ extern "C" const char* __tsan_default_suppressions() {
   return
       // It does not see the count of references that orders a status's last read and its deletion.
       "race:absl::*::Status::Unref\n"
+      "race:absl::*::StatusRep::Unref\n"
       // Under it the headers read a member that the library's own messages lack.
       "race:TSanRead<google::protobuf::\n";
 }
