@@ -61,11 +61,13 @@ def test_the_embedded_default_finds_every_gpu(embedded):
     (row,) = embedded("run", TWICE, "--entry", "twice", *LAUNCH, *tensors()).expect(0)
     assert "-cuda" in row["worker"]
 
-    def gpus():
-        workers = embedded("workers").expect(0)
-        return sorted(one["name"][-5:] for one in workers if "-cuda" in one["name"])
+    host = row["worker"].rpartition("-cuda")[0]
 
-    wait_until(lambda: gpus() == ["cuda0", "cuda1"], "both GPUs")
+    def devices():
+        # The simulator is listed too, where QEMU is installed.
+        return {one["name"] for one in embedded("workers").expect(0)} - {f"{host}-hexagon-sim"}
+
+    wait_until(lambda: devices() == {host, f"{host}-cuda0", f"{host}-cuda1"}, "a CPU and two GPUs")
 
 
 def test_a_driver_that_needs_more_than_the_sandbox_gives(tmp_path):
