@@ -12,6 +12,7 @@ dependencies:
   - pkg-config
   # Libraries
   - cli11=2
+  - cpp-httplib=0.43
   - dlpack=1
   - libabseil=20260107.1
   - libarchive=3
@@ -23,6 +24,7 @@ dependencies:
   - libxgboost=3.*=cpu*
   - llvmdev=22.1.0
   - openssl=3
+  - prometheus-cpp=1.3
   - zlib=1
   # CUDA: headers to build with, and NVRTC. A worker built with 12.9 serves drivers 12.x and 13.x.
   - cuda-crt-dev_linux-64
@@ -42,6 +44,7 @@ dependencies:
   - qemu-execve-aarch64
   # Python
   - grpcio=1.78.1
+  - hatchling=1
   - numpy=2
   - pip
   - protobuf=6.33.5

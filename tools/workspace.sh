@@ -33,30 +33,36 @@ with_lock() {
   ) 9>"$lock"
 }
 
-# Creates the toolchain's environment from the packages given, with whatever installer is at hand.
+# Creates an environment in PREFIX from the packages given, with whatever installer is at hand.
 create_environment() {
-  local client
+  local prefix=$1 client
+  shift
   for client in micromamba mamba conda; do
     command -v "$client" >/dev/null || continue
-    "$client" create --quiet --yes --prefix "$KDYNO_TOOLCHAIN" \
-      --override-channels --channel conda-forge "$@"
+    "$client" create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
     return
   done
   python3 -m pip --version >/dev/null 2>&1 ||
     die "the set-up needs micromamba, mamba, conda, or python3 with pip: install one of them"
   python3 -m pip install --quiet --upgrade --target "$CACHE/rattler" 'py-rattler>=0.9,<1'
-  PYTHONPATH=$CACHE/rattler python3 "$ROOT/tools/install_conda_packages.py" "$KDYNO_TOOLCHAIN" "$@"
+  PYTHONPATH=$CACHE/rattler python3 "$ROOT/tools/install_conda_packages.py" "$prefix" "$@"
+}
+
+# Installs the packages that the environment file FILE lists in PREFIX, unless that has been done.
+install_environment() {
+  local file=$1 prefix=$2 packages
+  [[ -e $prefix/.complete ]] && return
+  # Given the file itself, each installer would add the user's own channels in its own way.
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$file")
+  rm -rf "$prefix"
+  create_environment "$prefix" "${packages[@]}"
+  touch "$prefix/.complete"
 }
 
 install_toolchain() {
   [[ -e $KDYNO_TOOLCHAIN/.complete ]] && return
   say "installing the toolchain in $KDYNO_TOOLCHAIN (once, about 4 GB)"
-  # Given the file itself, each installer would add the user's own channels in its own way.
-  local packages
-  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$ROOT/environment.yml")
-  rm -rf "$KDYNO_TOOLCHAIN"
-  create_environment "${packages[@]}"
-  touch "$KDYNO_TOOLCHAIN/.complete"
+  install_environment "$ROOT/environment.yml" "$KDYNO_TOOLCHAIN"
 }
 
 ensure_toolchain() {
