@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "absl/log/log.h"
 #include "absl/time/clock.h"
+#include "core/base/logging.h"
 #include "core/base/pause.h"
 #include "core/base/status_macros.h"
 
@@ -72,8 +72,9 @@ void Collector::Run(const std::stop_token& stop) {
   absl::Duration elapsed = absl::Hours(24);
   for (std::chrono::milliseconds wait = kFirstDelay; Pause(wait, stop).ok(); wait = kPeriod) {
     const absl::Status status = Collect(absl::Now(), elapsed, stop);
-    LOG_IF(WARNING, !status.ok() && status != ShuttingDown())
-        << "cannot collect: " << status.message();
+    if (!status.ok() && status != ShuttingDown())
+      Log({LogLevel::kWarning, "collection_failed",
+           "cannot collect: " + std::string(status.message())});
     elapsed = 2 * absl::FromChrono(kPeriod);
   }
 }

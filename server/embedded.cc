@@ -6,8 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/logging.h"
 #include "core/base/text.h"
 
 namespace kdyno {
@@ -59,7 +59,8 @@ void Embedded::TendWorker(const std::string& kind, const Queue::Activity& activi
       activity.awaited.contains(kind) ? std::min(worker.join_by, After(now, kJoinSeconds)) : kNever;
   if (const std::optional<ChildProcess::Exit> exit = worker.process->Poll()) {
     if (exit->failed || ++worker.deaths >= kMaxDeaths) return GiveUp(kind, exit->description);
-    LOG(WARNING) << "restarting the embedded worker, which " << exit->description;
+    Log({LogLevel::kWarning, "worker_restarted",
+         "restarting the embedded worker, which " + exit->description});
     StartWorker(kind, now);
   } else if (now >= worker.join_by) {
     GiveUp(kind, absl::StrCat("did not connect for ", FormatSeconds(kJoinSeconds)));
@@ -81,7 +82,7 @@ void Embedded::StartWorker(const std::string& kind, TimePoint now) {
 void Embedded::GiveUp(const std::string& kind, std::string_view why) {
   const std::string message =
       absl::StrCat("this machine's ", kind, kind.empty() ? "" : " ", "worker ", why);
-  LOG(ERROR) << message;
+  Log({LogLevel::kError, "worker_given_up", message});
   queue_.StopExpectingWorker(message, kind);
   workers_[kind].process = nullptr;
 }

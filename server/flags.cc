@@ -45,6 +45,14 @@ void AddServeFlags(CLI::App& app, CoordinatorFlags& flags, Texts& texts) {
   app.add_option("--max-rate", flags.max_rate, "Calls a second, for each user")
       ->option_text("N [500]")
       ->check(CLI::Range(0.1, 1e9));
+  app.add_option_function<std::string>(
+         "--log-format",
+         [&](const std::string& name) {
+           flags.log_format = name == "json" ? LogFormat::kJson : LogFormat::kText;
+         },
+         "Of standard error")
+      ->option_text("text|json [text]")
+      ->check(CLI::IsMember({"text", "json"}));
   app.add_flag("--embedded", flags.embedded)->group("");
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/base/logging.h"
 #include "server/rpc/listen_address.h"
 
 namespace kdyno {
@@ -18,6 +19,7 @@ struct CoordinatorFlags {
   std::string help;  // If set, it is all that was asked for.
   std::string data;
   bool json = false;
+  LogFormat log_format = LogFormat::kText;
 
   ListenAddress listen;
   std::string tls;

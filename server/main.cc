@@ -14,14 +14,12 @@
 #include <utility>
 #include <vector>
 
-#include "absl/log/globals.h"
-#include "absl/log/initialize.h"
-#include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/cpus.h"
 #include "core/base/data_folder.h"
 #include "core/base/file.h"
 #include "core/base/json_line.h"
+#include "core/base/logging.h"
 #include "core/base/openssl_lifetime.h"
 #include "core/base/status_macros.h"
 #include "server/collector.h"
@@ -94,7 +92,7 @@ absl::Status AddTcp(const CoordinatorFlags& flags, const fs::path& data, const A
     return absl::FailedPreconditionError(danger +
                                          ": run `kdyno init` first, or give --allow-insecure");
   }
-  LOG(WARNING) << danger;
+  Log({LogLevel::kWarning, "insecure", danger});
   return absl::OkStatus();
 }
 
@@ -192,9 +190,9 @@ absl::Status Serve(const CoordinatorFlags& flags, const fs::path& data, const si
 absl::Status Main(std::vector<std::string> arguments) {
   KDYNO_ASSIGN_OR_RETURN(const CoordinatorFlags flags, ParseCoordinatorFlags(std::move(arguments)));
   if (!flags.help.empty()) return WriteAll(STDOUT_FILENO, flags.help);
-  absl::InitializeLog();
   // An embedded coordinator runs for every command, and would fill its log with greetings.
-  absl::SetStderrThreshold(flags.embedded ? absl::LogSeverity::kWarning : absl::LogSeverity::kInfo);
+  StartLogging(
+      {"kdyno serve", flags.log_format, flags.embedded ? LogLevel::kWarning : LogLevel::kInfo});
   // Whoever can open the socket is an admin, and the files hold a key and everybody's kernels.
   umask(S_IRWXG | S_IRWXO);
   KDYNO_ASSIGN_OR_RETURN(const fs::path data, OpenDataFolder(flags.data));
@@ -216,7 +214,6 @@ int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const absl::Status status = kdyno::Main(arguments);
   if (status.ok()) return 0;
-  const std::string line = absl::StrCat(kdyno::CommandOf(arguments), ": ", status.message(), "\n");
-  kdyno::WriteAll(STDERR_FILENO, line).IgnoreError();
+  kdyno::LogFailure(kdyno::CommandOf(arguments), status.message());
   return 2;
 }

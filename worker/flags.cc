@@ -104,6 +104,14 @@ absl::StatusOr<WorkerFlags> ParseWorkerFlags(std::vector<std::string> arguments)
       ->type_name("BYTES")
       ->default_str(cache_size);
   app.add_flag("--json", flags.json, "Also print each event as JSON, on standard output");
+  app.add_option_function<std::string>(
+         "--log-format",
+         [&](const std::string& name) {
+           flags.log_format = name == "json" ? LogFormat::kJson : LogFormat::kText;
+         },
+         "Of standard error")
+      ->option_text("text|json [text]")
+      ->check(CLI::IsMember({"text", "json"}));
   app.add_flag("--embedded", flags.embedded)->group("");
 
   std::ranges::reverse(arguments);

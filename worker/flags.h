@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/base/logging.h"
 
 namespace kdyno {
 
@@ -30,6 +31,7 @@ struct WorkerFlags {
   bool allow_unconfined = false;
   bool embedded = false;
   bool json = false;
+  LogFormat log_format = LogFormat::kText;
 };
 
 // `arguments` leaves out the program's name.

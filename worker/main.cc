@@ -10,12 +10,11 @@
 #include <utility>
 #include <vector>
 
-#include "absl/log/globals.h"
-#include "absl/log/initialize.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/data_folder.h"
 #include "core/base/file.h"
 #include "core/base/json_line.h"
+#include "core/base/logging.h"
 #include "core/base/openssl_lifetime.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
@@ -31,37 +30,33 @@
 namespace kdyno {
 namespace {
 
-void Log(std::string_view line) {
-  WriteAll(STDERR_FILENO, absl::StrCat("kdyno worker: ", line, "\n")).IgnoreError();
-}
-
-void PrintJson(const WorkerFlags& flags, const char* event, const char* key,
-               const std::string& value) {
-  if (!flags.json) return;
-  WriteAll(STDOUT_FILENO,
-           JsonLine({{"event", event}, {"coordinator", flags.coordinator}, {key, value}}))
-      .IgnoreError();
-}
+constexpr char kProgram[] = "kdyno worker";
 
 void Report(const WorkerFlags& flags, AgentEvent event, const std::string& detail) {
   // An embedded worker comes and goes with its coordinator, which is no news.
   if (flags.embedded && event != AgentEvent::kGroupFailed) return;
+  const auto tell = [&](LogLevel level, const char* name, const std::string& message) {
+    Log({level, name, message, {{"coordinator", flags.coordinator}}});
+    if (!flags.json) return;
+    const char* const key = event == AgentEvent::kConnected ? "name" : "message";
+    WriteAll(STDOUT_FILENO,
+             JsonLine({{"event", name}, {"coordinator", flags.coordinator}, {key, detail}}))
+        .IgnoreError();
+  };
   switch (event) {
     case AgentEvent::kConnected:
-      Log(absl::StrCat("connected to ", flags.coordinator, " as ", detail));
-      return PrintJson(flags, "connected", "name", detail);
+      return tell(LogLevel::kInfo, "connected",
+                  absl::StrCat("connected to ", flags.coordinator, " as ", detail));
     case AgentEvent::kDisconnected:
-      Log(absl::StrCat("not connected to ", flags.coordinator, ", and will keep trying: ", detail));
-      return PrintJson(flags, "disconnected", "message", detail);
+      return tell(
+          LogLevel::kWarning, "disconnected",
+          absl::StrCat("not connected to ", flags.coordinator, ", and will keep trying: ", detail));
     case AgentEvent::kGroupFailed:
-      Log("gave a group back: " + detail);
-      return PrintJson(flags, "group_failed", "message", detail);
+      return tell(LogLevel::kWarning, "group_failed", "gave a group back: " + detail);
     case AgentEvent::kPaused:
-      Log("paused: " + detail);
-      return PrintJson(flags, "paused", "message", detail);
+      return tell(LogLevel::kWarning, "paused", "paused: " + detail);
     case AgentEvent::kResumed:
-      Log("resumed");
-      return PrintJson(flags, "resumed", "message", detail);
+      return tell(LogLevel::kInfo, "resumed", "resumed");
   }
 }
 
@@ -151,7 +146,7 @@ absl::StatusOr<std::vector<Station>> OpenStations(const WorkerFlags& flags,
     } else if (stations.empty() && i + 1 == gpus.size()) {
       return status;
     } else {
-      Log(status.message());
+      Log({LogLevel::kWarning, "device_skipped", std::string(status.message())});
     }
   }
   return stations;
@@ -160,6 +155,7 @@ absl::StatusOr<std::vector<Station>> OpenStations(const WorkerFlags& flags,
 absl::Status Main(std::vector<std::string> arguments) {
   KDYNO_ASSIGN_OR_RETURN(WorkerFlags flags, ParseWorkerFlags(std::move(arguments)));
   if (!flags.help.empty()) return WriteAll(STDOUT_FILENO, flags.help);
+  StartLogging({kProgram, flags.log_format, LogLevel::kInfo});
   const std::stop_token stop = StopOnSignals();
 
   KDYNO_ASSIGN_OR_RETURN(const std::filesystem::path data, OpenDataFolder(flags.data));
@@ -196,10 +192,8 @@ absl::Status Main(std::vector<std::string> arguments) {
 
 int main(int argc, char** argv) {
   kdyno::KeepOpenSslThroughExit();
-  absl::InitializeLog();
-  absl::SetStderrThreshold(absl::LogSeverity::kWarning);
   const absl::Status status = kdyno::Main({argv + 1, argv + argc});
   if (status.ok()) return 0;
-  kdyno::Log(status.message());
+  kdyno::LogFailure(kdyno::kProgram, status.message());
   return 2;
 }

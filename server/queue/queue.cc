@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/logging.h"
 #include "core/base/status_macros.h"
 #include "core/runner/input.h"
 #include "server/queue/admission.h"
@@ -364,11 +364,13 @@ absl::Status Queue::Settle() {
 absl::Status Queue::Commit() {
   const absl::StatusOr<std::vector<FutureKey>> done = backlog_.Commit();
   if (!done.ok()) {
-    LOG_IF(ERROR, !retry_commit_at_) << done.status().message();
+    if (!retry_commit_at_)
+      Log({LogLevel::kError, "store_failed", std::string(done.status().message())});
     retry_commit_at_ = After(options_.now(), kCommitRetrySeconds);
     return done.status();
   }
-  LOG_IF(INFO, retry_commit_at_.has_value()) << "the data folder takes writes again";
+  if (retry_commit_at_)
+    Log({LogLevel::kInfo, "store_recovered", "the data folder takes writes again"});
   retry_commit_at_.reset();
   results_ += std::ssize(*done);
   for (const FutureKey key : *done) watchers_.Notify(key);

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/logging.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 #include "core/runner/input.h"
@@ -37,6 +37,13 @@ void SendRecall(const Recall& recall) {
   v1::WorkResponse message;
   message.mutable_recall()->set_group_id(recall.group);
   recall.worker->link->Send(std::move(message));
+}
+
+void LogOf(const Worker& worker, LogLevel level, std::string_view event, std::string_view what) {
+  Log({level,
+       event,
+       absl::StrCat("worker ", worker.name(), " ", what),
+       {{"worker", worker.name()}}});
 }
 
 }  // namespace
@@ -112,7 +119,7 @@ absl::Status Scheduler::Receive(LinkId id, const v1::WorkRequest& message, TimeP
 absl::Status Scheduler::Welcome(Roster::Entry& entry, const v1::Hello& hello) {
   KDYNO_RETURN_IF_ERROR(roster_.Enroll(entry, hello));
   Worker& worker = *roster_.workers().back();
-  LOG(INFO) << "worker " << worker.name() << " joined: " << worker.offer.info.device_model();
+  LogOf(worker, LogLevel::kInfo, "worker_joined", "joined: " + worker.offer.info.device_model());
   v1::WorkResponse answer;
   answer.mutable_welcome()->set_name(worker.name());
   answer.mutable_welcome()->set_heartbeat_s(options_.heartbeat_s);
@@ -149,7 +156,7 @@ void Scheduler::OnReturned(Worker& worker, const v1::GroupReturned& returned, Ti
 }
 
 void Scheduler::OnFailed(Worker& worker, uint64_t group, std::string_view cause, TimePoint now) {
-  LOG(WARNING) << "worker " << worker.name() << " failed a group: " << cause;
+  LogOf(worker, LogLevel::kWarning, "group_failed", absl::StrCat("failed a group: ", cause));
   // The rest doubles with each failure in a row.
   worker.rests_until = After(now, std::min(std::exp2(worker.failures++), kMaxRestSeconds));
   retry_at_ = std::min(retry_at_, *worker.rests_until);
@@ -159,7 +166,7 @@ void Scheduler::OnFailed(Worker& worker, uint64_t group, std::string_view cause,
 void Scheduler::Disconnect(LinkId id, std::string_view cause) {
   if (Roster::Entry* const entry = roster_.Find(id); entry != nullptr && entry->worker) {
     Worker& worker = *entry->worker;
-    LOG(INFO) << "worker " << worker.name() << " left: " << cause;
+    LogOf(worker, LogLevel::kInfo, "worker_left", absl::StrCat("left: ", cause));
     while (!worker.leases.empty()) {
       if (const auto& [group, lease] = *worker.leases.begin(); lease.started) {
         backlog_.Lose(worker, group, cause);
@@ -195,8 +202,10 @@ absl::Status Scheduler::ResumeWorker(std::string_view name) {
 }
 
 void Scheduler::Pause(Worker& worker, std::string why) {
-  LOG_IF(WARNING, why != worker.paused)
-      << "worker " << worker.name() << (why.empty() ? " resumes" : " pauses: ") << why;
+  if (why != worker.paused && why.empty())
+    LogOf(worker, LogLevel::kInfo, "worker_resumed", "resumes");
+  if (why != worker.paused && !why.empty())
+    LogOf(worker, LogLevel::kWarning, "worker_paused", "pauses: " + why);
   worker.paused = std::move(why);
   for (const auto& [group, lease] : worker.leases) {
     if (!worker.paused.empty() && !lease.started && !lease.recalled) SendRecall({&worker, group});
@@ -293,7 +302,7 @@ bool Scheduler::LeaseFrom(const std::shared_ptr<Batch>& batch, const Opening& op
   absl::StatusOr<v1::Group> group =
       backlog_.Grant(batch, Assign(opening, backlog_.UnfinishedIn(*opening.lane->pool)));
   if (!group.ok()) {
-    LOG(ERROR) << group.status().message();
+    Log({LogLevel::kError, "store_failed", std::string(group.status().message())});
     RetrySoon(now);
     return false;
   }

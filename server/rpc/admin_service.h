@@ -1,7 +1,7 @@
 #ifndef KDYNO_SERVER_RPC_ADMIN_SERVICE_H_
 #define KDYNO_SERVER_RPC_ADMIN_SERVICE_H_
 
-#include "absl/log/log.h"
+#include "core/base/logging.h"
 #include "kdyno/v1/admin.grpc.pb.h"
 #include "server/queue/queue.h"
 #include "server/rpc/reply.h"
@@ -28,7 +28,11 @@ class AdminService final : public v1::AdminService::Service {
                           v1::GrantTokenResponse* response) override {
     return ForAdmin(context, [&] {
       KDYNO_ASSIGN_OR_RETURN(*response, access_.Grant(request->user(), request->role()));
-      LOG(INFO) << "granted token " << response->token().id() << " to " << request->user();
+      const std::string& id = response->token().id();
+      Log({LogLevel::kInfo,
+           "token_granted",
+           "granted token " + id + " to " + request->user(),
+           {{"token_id", id}, {"user", request->user()}}});
       return absl::OkStatus();
     });
   }
@@ -37,7 +41,10 @@ class AdminService final : public v1::AdminService::Service {
                            v1::RevokeTokenResponse*) override {
     return ForAdmin(context, [&] {
       KDYNO_RETURN_IF_ERROR(access_.Revoke(request->id()));
-      LOG(INFO) << "revoked token " << request->id();
+      Log({LogLevel::kInfo,
+           "token_revoked",
+           "revoked token " + request->id(),
+           {{"token_id", request->id()}}});
       return absl::OkStatus();
     });
   }

@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
-#include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/logging.h"
 #include "core/base/pause.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
@@ -67,8 +67,12 @@ void TuningJob::Main(const std::stop_token& suspended) {
     if (outcome == ShuttingDown()) return;
     const absl::Status obstacle = absl::IsResourceExhausted(outcome) ? outcome : Conclude(outcome);
     if (obstacle.ok()) return;
-    LOG_IF(ERROR, !stalled_) << "tuning job " << stored_.tuning.id()
-                             << " waits: " << obstacle.message();
+    if (const std::string& id = stored_.tuning.id(); !stalled_) {
+      Log({LogLevel::kError,
+           "tuning_stalled",
+           absl::StrCat("tuning job ", id, " waits: ", obstacle.message()),
+           {{"job", id}}});
+    }
     stalled_ = parked_ = true;
     ShowWaiting(obstacle.message());
     if (!Pause(kDiskRetryPeriod, suspended).ok()) return;
