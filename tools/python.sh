@@ -30,10 +30,12 @@ generate_stubs() {
   touch "$STUBS/__init__.py"
 }
 
+ensure_stubs() { stubs_are_current || with_lock "$BUILD/stubs.lock" generate_stubs; }
+
 # Makes `python` that Python, for the rest of the calling script.
 activate_python() {
   [[ -e $VENV/.complete ]] || with_lock "$CACHE/python.lock" install_venv
-  stubs_are_current || with_lock "$BUILD/stubs.lock" generate_stubs
+  ensure_stubs
   # The toolchain comes last, so that it hides none of the user's own programs.
   export PATH=${KDYNO_PROGRAMS:-$BUILD/bin}:$VENV/bin:$PATH:$KDYNO_TOOLCHAIN/bin
   export PYTHONPATH=$ROOT/client/python${PYTHONPATH:+:$PYTHONPATH}

@@ -1,34 +1,26 @@
-"""`./dev package`, and its archive on a machine that has nothing else of kdyno."""
+"""`./dev package`, and what it makes on a machine that has nothing else of kdyno."""
 
 import os
 import re
 import shutil
 import subprocess
-import sys
 import tarfile
+import venv
 from pathlib import Path
 
 import pytest
 
-from tests.harness import KERNELS, PROGRAMS, ROOT, Cli, Outcome, Process, statuses
+from tests.harness import KERNELS, PROGRAMS, ROOT, statuses
+from tests.harness.elsewhere import TOOLCHAIN, Elsewhere, can_hide_folders
 from tests.harness.kernels import CLANG, MATMUL, compile_c
-
-TOOLCHAIN = Path(os.environ["KDYNO_TOOLCHAIN"])
-NAMESPACES = ("unshare", "--map-root-user", "--mount", "--net")
-HIDE_TWO_FOLDERS = """
-    for folder in "$1" "$2"; do
-      mount -t tmpfs none "$folder" && [ -z "$(ls -A "$folder")" ] || exit 99
-    done
-    shift 2
-    exec "$@"
-"""
 
 pytestmark = pytest.mark.skipif(PROGRAMS != ROOT / ".build/bin", reason="not the plain build")
 
 
 def package(output, *flags):
-    command = [sys.executable, ROOT / "tools/package.py", "--output", output, "--level", "0"]
-    return subprocess.run([*command, *flags], capture_output=True, text=True)
+    command = [ROOT / "dev", "package", "--output", output, "--level", "0", *flags]
+    env = {**os.environ, "KDYNO_NO_BUILD": "1"}
+    return subprocess.run(command, env=env, capture_output=True, text=True)
 
 
 @pytest.fixture(scope="module")
@@ -50,17 +42,10 @@ def tree(packed, tmp_path_factory):
 
 @pytest.fixture
 def elsewhere(tmp_path):
-    """Runs a command with no network, no checkout, no toolchain and a bare environment."""
-    if subprocess.run([*NAMESPACES, "true"]).returncode != 0:
+    if not can_hide_folders():
         pytest.skip("user namespaces are not allowed here")
-
-    def run(*command, **variables):
-        hidden = [*NAMESPACES, "sh", "-c", HIDE_TWO_FOLDERS, "sh", ROOT, TOOLCHAIN.parent, *command]
-        env = {"PATH": "/usr/bin:/bin", "KDYNO_DATA": str(cli.data), **variables}
-        return Outcome.of(Process(hidden, tmp_path, env))
-
-    with Cli(tmp_path) as cli:
-        yield run
+    with Elsewhere(tmp_path) as machine:
+        yield machine.run
 
 
 def test_it_measures_in_a_sandbox_with_the_checkout_and_the_toolchain_hidden(
@@ -112,6 +97,33 @@ def test_every_program_loads_its_own_libraries_before_any_others(tree, elsewhere
         assert foreign <= {"libc", "libdl", "libm", "libpthread", "librt"}
 
 
+@pytest.fixture(scope="module")
+def environment(packed, tmp_path_factory):
+    """Has the wheel, and borrows this Python's packages. tests/system tries a bare one."""
+    folder = tmp_path_factory.mktemp("venv")
+    venv.create(folder, system_site_packages=True)
+    (wheel,) = Path(packed.stdout.strip()).parent.glob("kdyno-*-py3-none-manylinux_*_x86_64.whl")
+    pip = [folder / "bin/python", "-I", "-m", "pip", "--quiet"]
+    subprocess.run([*pip, "install", "--no-index", wheel], check=True)
+    return folder
+
+
+def test_the_wheel_installs_all_that_the_archive_holds(environment, tree, elsewhere):
+    for path in tree.rglob("*"):
+        if path.is_file():
+            assert (environment / path.relative_to(tree)).read_bytes() == path.read_bytes()
+    assert elsewhere(environment / "bin/kdyno", "workers", "--json").expect(0)
+
+
+def test_the_wheels_package_finds_its_program_without_path(environment, elsewhere, tmp_path):
+    script = "import kdyno\nwith kdyno.connect() as farm: print(kdyno.__file__, farm.workers())"
+    env = {"PATH": "/usr/bin:/bin", "KDYNO_DATA": tmp_path / "data"}
+    printed = subprocess.check_output(
+        [environment / "bin/python", "-c", script], env=env, text=True
+    )
+    assert printed.startswith(str(environment))
+
+
 def test_no_file_names_a_folder_of_this_machine(tree):
     folders = [os.fsencode(folder) + b"/" for folder in (ROOT, TOOLCHAIN.parent)]
     for path in tree.rglob("*"):
@@ -150,6 +162,7 @@ def test_an_archive_over_the_limit_fails_and_leaves_no_earlier_one(programs, tmp
     assert done.returncode == 1
     assert "must stay under 0.001 MiB" in done.stderr
     assert not archive.exists()
+    assert not list(tmp_path.glob("*.whl"))
 
 
 @pytest.mark.parametrize(

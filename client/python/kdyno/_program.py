@@ -1,11 +1,14 @@
 """The `kdyno` program, which builds kernels and starts the embedded coordinator."""
 
 import contextlib
+import functools
+import importlib.metadata
 import os
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from kdyno._errors import Error, FarmError, InputError
 
@@ -52,13 +55,25 @@ class Program:
             yield address
 
     def _find(self) -> str:
-        name = self.env.get("KDYNO_BIN") or "kdyno"
+        name = self.env.get("KDYNO_BIN") or _installed_program() or "kdyno"
         if path := shutil.which(name, path=self.env.get("PATH")):
             return path
         raise Error(
             f"cannot find the program '{name}', which builds kernels and starts the embedded "
             "coordinator: put kdyno on PATH, or set KDYNO_BIN to its path"
         )
+
+
+@functools.cache
+def _installed_program() -> str | None:
+    """The one that came in a wheel with this module. Its environment need not be on PATH."""
+    for wheel in importlib.metadata.distributions(
+        name="kdyno", path=[str(Path(__file__).parents[1])]
+    ):
+        for file in wheel.files or ():
+            if file.name == "kdyno" and (path := Path(file.locate())).is_file():
+                return str(path)
+    return None
 
 
 def _complaint(command: str, status: int, errors: bytes) -> str:

@@ -1,0 +1,1 @@
+"""`./dev package`: kdyno as files that run on other machines. See docs/install.md."""
