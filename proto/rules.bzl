@@ -1,11 +1,13 @@
 """Compiles the API's files to C++, with the environment's protoc."""
 
 def _generate(name, stem, flags, suffix, tools):
+    # It lies under external/ when another project builds it.
+    folder = (Label(":sources").workspace_root + "/proto").lstrip("/")
     native.genrule(
         name = name,
         srcs = [":sources"],
         outs = ["kdyno/v1/{}{}.{}".format(stem, suffix, kind) for kind in ("h", "cc")],
-        cmd = "$(location @env//:protoc) -Iproto {} kdyno/v1/{}.proto".format(flags, stem),
+        cmd = "$(location @env//:protoc) -I{} {} kdyno/v1/{}.proto".format(folder, flags, stem),
         tools = ["@env//:protoc"] + tools,
     )
 

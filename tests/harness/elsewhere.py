@@ -1,6 +1,7 @@
 """Commands as they would run on a machine that has nothing of kdyno but what a test installs."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +21,14 @@ _HIDE_FOLDERS = """
     shift
     exec "$@"
 """
+
+
+def users_environment(*folders):
+    """Without what `./dev` added. Its PATH has `folders`, the system's, and an installer."""
+    env = {k: v for k, v in os.environ.items() if not k.startswith(("KDYNO", "PYTHON"))}
+    installers = [shutil.which(name) for name in ("micromamba", "mamba", "conda")]
+    path = [*folders, "/usr/bin", "/bin", *(Path(found).parent for found in installers if found)]
+    return env | {"PATH": ":".join(map(str, path))}
 
 
 def can_hide_folders():
