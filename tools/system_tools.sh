@@ -32,7 +32,7 @@ install_debian_tools() {
 
 # Puts them on PATH, for the rest of the calling script.
 activate_system_tools() {
-  export PATH=$PATH:$SYSTEM_TOOLS/bin:/usr/sbin
+  export PATH=$PATH:$SYSTEM_TOOLS/bin:/usr/sbin KDYNO_SYSTEM_TOOLS=$SYSTEM_TOOLS
   with_lock "$CACHE/system-tools.lock" install_debian_tools
   with_lock "$CACHE/system-tools.lock" \
     install_environment "$ROOT/tests/system/environment.yml" "$SYSTEM_TOOLS"

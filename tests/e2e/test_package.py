@@ -13,6 +13,7 @@ import pytest
 from tests.harness import KERNELS, PROGRAMS, ROOT, statuses
 from tests.harness.elsewhere import TOOLCHAIN, Elsewhere, can_hide_folders
 from tests.harness.kernels import CLANG, MATMUL, compile_c
+from tests.harness.manual import block_with
 
 pytestmark = pytest.mark.skipif(PROGRAMS != ROOT / ".build/bin", reason="not the plain build")
 
@@ -140,6 +141,13 @@ def test_licences_travel_with_shared_and_static_libraries(tree):
     assert "LLVM Exceptions" in (folder / "llvmdev/LICENSE.TXT").read_text()
     assert "GNU GENERAL PUBLIC LICENSE" in (folder / "libstdcxx/COPYING3").read_text()
     assert re.search(r"^libseccomp .*: LGPL", (folder / "INDEX").read_text(), re.MULTILINE)
+
+
+def test_it_unpacks_and_runs_as_the_docs_say(packed, tmp_path):
+    (tmp_path / "dist").symlink_to(Path(packed.stdout.strip()).parent)
+    commands = block_with("docs/install.md", "tar -xf")
+    printed = subprocess.check_output(["bash", "-ec", commands], cwd=tmp_path, text=True)
+    assert printed.startswith("kdyno ")
 
 
 def test_the_docs_state_the_glibc_that_it_needs(packed):

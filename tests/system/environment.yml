@@ -8,3 +8,5 @@ dependencies:
   - kubernetes-helm=4
   - kubernetes-server=1.34
   - prometheus=2
+  # The oldest that the wheel supports.
+  - python=3.10
