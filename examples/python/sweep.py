@@ -1,6 +1,6 @@
 """Sweeps the tile size of a transpose, checks each against NumPy, and compares the best.
 
-./dev python examples/python/sweep.py
+python examples/python/sweep.py
 """
 
 import dataclasses

@@ -1,6 +1,6 @@
 """Schedules a matmul, and has the farm check and time it.
 
-./dev python examples/schedule/matmul.py
+python examples/schedule/matmul.py
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Tunes a matmul, calls the result on NumPy arrays, and exports it for C.
 
-./dev python examples/tune/matmul.py [TRIALS]
+python examples/tune/matmul.py [TRIALS]
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Adds a mutator of your own to the default set.
 
-./dev python examples/tune/mutator.py [TRIALS]
+python examples/tune/mutator.py [TRIALS]
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Two runners of your own: one hands its candidates to a farm, and one times them itself.
 
-./dev python examples/tune/runner.py [TRIALS]
+python examples/tune/runner.py [TRIALS]
 """
 
 import dataclasses

@@ -1,6 +1,6 @@
 """Tunes a matmul with TVM's MetaSchedule, measuring through kdyno.
 
-./dev python examples/tvm/tune_matmul.py [--trials N] [--coordinator HOST:PORT]
+python examples/tvm/tune_matmul.py [--trials N] [--coordinator HOST:PORT]
 """
 
 import argparse

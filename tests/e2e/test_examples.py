@@ -1,30 +1,31 @@
-"""The README's first screen and the examples in C and shell, run as they are written."""
+"""The README's first commands and the examples in C and shell, run as they are written."""
 
 import json
+import os
 import re
 import subprocess
 
-from tests.harness import ROOT
+from tests.harness import PROGRAMS, ROOT
 from tests.harness.kernels import CC, MATMUL
+from tests.harness.manual import blocks_of, commands_of
 
 MATMULS = ROOT / "examples/matmul"
 
 
-def first_screen_commands():
-    first_screen = (ROOT / "README.md").read_text().split("\n## ")[0]
-    blocks = re.findall(r"^```(?:sh|bash|shell)\n(.*?)^```", first_screen, re.DOTALL | re.MULTILINE)
-    return "".join(blocks).replace("\\\n", "").splitlines()
+def first_in_the_readme(name):
+    """Its first call of a command. tests/system/test_manual.py runs the rest."""
+    blocks = (block for block in blocks_of("README.md") if block.language == "sh")
+    commands = (command for block in blocks for command in commands_of(block.text))
+    return next(command for command in commands if re.match(rf"(\./)?kdyno {name} ", command))
 
 
 def test_the_readmes_first_commands_measure_and_tune(embedded):
-    # The other command is the one that runs this test.
-    commands = [line for line in first_screen_commands() if not line.startswith("./dev test")]
     for name in ("kdyno", "examples"):
         (embedded.folder / name).symlink_to(ROOT / name)
     output = subprocess.check_output(
-        ["bash", "-ec", "\n".join(commands)],
+        ["bash", "-ec", "\n".join(map(first_in_the_readme, ("run", "tune")))],
         cwd=embedded.folder,
-        env={**embedded.env, "KDYNO_NO_BUILD": "1"},
+        env={**embedded.env, "KDYNO_NO_BUILD": "1", "PATH": f"{PROGRAMS}:{os.environ['PATH']}"},
         text=True,
     )
     for name in ("naive.c", "reordered.c", "blocked.c"):
