@@ -17,6 +17,7 @@ using Action = CoordinatorFlags::Action;
 // Those with a syntax of their own.
 struct Texts {
   std::string listen = "127.0.0.1:50051";
+  std::optional<std::string> web;
   std::string keep_size = "20G";
   std::string max_artifact = "4G";
 };
@@ -28,8 +29,13 @@ void AddServeFlags(CLI::App& app, CoordinatorFlags& flags, Texts& texts) {
       ->type_name("HOST:PORT")
       ->take_last()
       ->default_str(texts.listen);
+  app.add_option("--web", texts.web, "Also serve the web page, /metrics and /healthz here")
+      ->type_name("HOST:PORT");
   app.add_option("--tls", flags.tls,
                  "A folder with tls.crt and tls.key. Default: tls in the data folder")
+      ->type_name("DIR");
+  app.add_option("--tokens", flags.tokens,
+                 "A folder whose files admin, worker and monitor hold tokens of those roles")
       ->type_name("DIR");
   app.add_flag("--allow-insecure", flags.allow_insecure,
                "Listen beyond loopback without TLS or without tokens");
@@ -54,6 +60,7 @@ void AddServeFlags(CLI::App& app, CoordinatorFlags& flags, Texts& texts) {
       ->option_text("text|json [text]")
       ->check(CLI::IsMember({"text", "json"}));
   app.add_flag("--embedded", flags.embedded)->group("");
+  app.footer("Example:\n  kdyno serve --listen 127.0.0.1:50051 --web 127.0.0.1:8080");
 }
 
 void AddInitFlags(CLI::App& app, CoordinatorFlags& flags) {
@@ -117,6 +124,11 @@ absl::StatusOr<CoordinatorFlags> ParseCoordinatorFlags(std::vector<std::string> 
   const absl::StatusOr<ListenAddress> address = ListenAddress::Parse(texts.listen);
   if (!address.ok()) return WithContext(address.status(), "--listen");
   flags.listen = *address;
+  if (texts.web) {
+    const absl::StatusOr<ListenAddress> web = ListenAddress::Parse(*texts.web);
+    if (!web.ok()) return WithContext(web.status(), "--web");
+    flags.web = *web;
+  }
   KDYNO_RETURN_IF_ERROR(ParseSize("--keep-size", texts.keep_size, flags.keep_bytes));
   KDYNO_RETURN_IF_ERROR(ParseSize("--max-artifact", texts.max_artifact, flags.max_artifact_bytes));
   return flags;

@@ -2,6 +2,7 @@
 #define KDYNO_SERVER_FLAGS_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,9 @@ struct CoordinatorFlags {
   LogFormat log_format = LogFormat::kText;
 
   ListenAddress listen;
+  std::optional<ListenAddress> web;
   std::string tls;
+  std::string tokens;
   bool allow_insecure = false;
   double keep_days = 30;
   int64_t keep_bytes = 0;

@@ -6,8 +6,10 @@
 #include <climits>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 #include "core/base/json_line.h"
 #include "core/base/status_macros.h"
@@ -27,9 +29,9 @@ These tokens are shown only now:
 
 constexpr std::string_view kNextSteps = R"(
 Start the coordinator:
-  kdyno serve --listen 0.0.0.0:50051
+  kdyno serve --listen 0.0.0.0:50051$1
 Give each user a token:
-  kdyno access grant NAME
+  kdyno access grant NAME$1
 Copy ca.crt to each worker's and user's machine, and there:
   export KDYNO_COORDINATOR=$0:50051 KDYNO_CA=ca.crt KDYNO_TOKEN=...
 )";
@@ -43,13 +45,22 @@ std::vector<std::string> OwnNames() {
   return names;
 }
 
+std::string ShellWord(const std::string& text) {
+  const auto is_plain = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("/._-", c);
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  return absl::StrCat("'", absl::StrReplaceAll(text, {{"'", "'\\''"}}), "'");
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> InitializeFarm(const std::filesystem::path& data_folder,
-                                           std::vector<std::string> hosts, bool json) {
+                                           const CoordinatorFlags& flags) {
   KDYNO_ASSIGN_OR_RETURN(const FolderLock lock, FolderLock::Acquire(data_folder));
   KDYNO_RETURN_IF_ERROR(CheckFormats(data_folder));
-  if (hosts.empty()) hosts = CertifiedHosts(data_folder / "tls");
+  std::vector<std::string> hosts =
+      flags.hosts.empty() ? CertifiedHosts(data_folder / "tls") : flags.hosts;
   for (const std::string& own : OwnNames()) {
     if (std::ranges::count(hosts, own) == 0) hosts.push_back(own);
   }
@@ -66,7 +77,9 @@ absl::StatusOr<std::string> InitializeFarm(const std::filesystem::path& data_fol
     fields.insert({{"admin_token", admin.secret()}, {"worker_token", workers.secret()}});
     absl::SubstituteAndAppend(&text, kFirstTokens, admin.secret(), workers.secret());
   }
-  return json ? JsonLine(fields) : text + absl::Substitute(kNextSteps, hosts[0]);
+  if (flags.json) return JsonLine(fields);
+  const std::string data_flag = flags.data.empty() ? "" : " --data " + ShellWord(data_folder);
+  return text + absl::Substitute(kNextSteps, hosts[0], data_flag);
 }
 
 }  // namespace kdyno

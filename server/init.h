@@ -3,16 +3,16 @@
 
 #include <filesystem>
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
+#include "server/flags.h"
 
 namespace kdyno {
 
-// `kdyno init`: gives a data folder a certificate for this machine and `hosts`, and its first
-// tokens if it has none. Returns what to print.
+// `kdyno init`: gives a data folder a certificate for this machine and the flags' hosts, and its
+// first tokens if it has none. Returns what to print.
 absl::StatusOr<std::string> InitializeFarm(const std::filesystem::path& data_folder,
-                                           std::vector<std::string> hosts, bool json);
+                                           const CoordinatorFlags& flags);
 
 }  // namespace kdyno
 

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <csignal>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,15 +23,19 @@
 #include "core/base/logging.h"
 #include "core/base/openssl_lifetime.h"
 #include "core/base/status_macros.h"
+#include "core/base/version.h"
 #include "server/collector.h"
 #include "server/embedded.h"
 #include "server/flags.h"
 #include "server/init.h"
+#include "server/listeners.h"
 #include "server/queue/queue.h"
 #include "server/rpc/server.h"
 #include "server/store/data_files.h"
 #include "server/store/folder_lock.h"
+#include "server/token_files.h"
 #include "server/tuning/tunings.h"
+#include "server/web/site.h"
 
 namespace kdyno {
 namespace {
@@ -74,32 +79,20 @@ absl::StatusOr<FolderLock> LockFolder(const fs::path& data, const fs::path& sock
   }
 }
 
-// Adds the TCP address and its certificate, if it is safe to listen there.
-absl::Status AddTcp(const CoordinatorFlags& flags, const fs::path& data, const AccessStore& access,
-                    Server::Options& options) {
-  KDYNO_ASSIGN_OR_RETURN(const Reach reach, TryToListen(flags.listen));
-  options.tcp = flags.listen;
-  if (std::error_code ignored; !flags.tls.empty() || fs::exists(data / "tls", ignored)) {
-    KDYNO_ASSIGN_OR_RETURN(options.tls,
-                           ReadIdentity(flags.tls.empty() ? data / "tls" : fs::path(flags.tls)));
+// On standard output for whoever started it, and in the log. `web` may be null.
+void Announce(const std::string& address, const HttpServer* web, bool json) {
+  std::map<std::string, std::string> fields = {{"address", address}};
+  std::string text = absl::StrCat("listening on ", address, "\n");
+  if (web != nullptr) {
+    fields["web"] = web->url();
+    absl::StrAppend(&text, "web page at ", web->url(), "\n");
   }
-  if (reach == Reach::kLoopback || (options.tls && access.has_tokens())) return absl::OkStatus();
-  const std::string danger = absl::StrCat(
-      access.has_tokens() ? "with no TLS, whoever can watch "
-                          : "with no tokens, whoever can reach ",
-      flags.listen.ToString(), " can run code on the workers and read artifacts and results");
-  if (!flags.allow_insecure) {
-    return absl::FailedPreconditionError(danger +
-                                         ": run `kdyno init` first, or give --allow-insecure");
-  }
-  Log({LogLevel::kWarning, "insecure", danger});
-  return absl::OkStatus();
-}
-
-void Announce(const std::string& address, bool json) {
-  WriteAll(STDOUT_FILENO, json ? JsonLine({{"event", "listening"}, {"address", address}})
-                               : absl::StrCat("listening on ", address, "\n"))
-      .IgnoreError();
+  LogRecord record = {LogLevel::kInfo, "listening",
+                      absl::StrCat("kdyno ", kVersion, " serves ", address), fields};
+  record.fields["version"] = kVersion;
+  Log(record);
+  fields["event"] = "listening";
+  WriteAll(STDOUT_FILENO, json ? JsonLine(fields) : text).IgnoreError();
 }
 
 absl::StatusOr<std::vector<std::string>> WorkerCommand(const fs::path& data,
@@ -121,16 +114,21 @@ absl::Status Serve(const CoordinatorFlags& flags, const fs::path& data, const si
   KDYNO_ASSIGN_OR_RETURN(const FolderLock lock, LockFolder(data, socket, flags.embedded));
   KDYNO_RETURN_IF_ERROR(CheckFormats(data));
   KDYNO_ASSIGN_OR_RETURN(const auto access, AccessStore::Open(data));
-  Server::Options serving = {
-      .socket = socket, .gate = {.calls_per_second = flags.max_rate}, .embedded = flags.embedded};
+  if (!flags.tokens.empty()) {
+    KDYNO_RETURN_IF_ERROR(WithContext(AcceptTokenFiles(flags.tokens, *access), "--tokens"));
+  }
   // It would run the users' queued work here, or end it for want of their workers.
   if (flags.embedded && access->has_tokens()) {
     return absl::FailedPreconditionError(absl::StrCat(
         data.native(), " is a farm's folder: start `kdyno serve`, or name another with --data"));
   }
+  Server::Options serving = {.socket = socket, .embedded = flags.embedded};
+  Listeners listeners;
   if (!flags.embedded) {
     AllowManyFiles();
-    KDYNO_RETURN_IF_ERROR(AddTcp(flags, data, *access, serving));
+    KDYNO_ASSIGN_OR_RETURN(listeners, PrepareListeners(flags, data, *access));
+    serving.tcp = flags.listen;
+    serving.tls = listeners.tls;
     // It only spares old results, so a full disk need not keep the coordinator from starting.
     if (!WasServed(data)) WriteFile(data / kServedMark, "").IgnoreError();
   }
@@ -152,14 +150,27 @@ absl::Status Serve(const CoordinatorFlags& flags, const fs::path& data, const si
                          Tunings::Open({queue, *artifacts, *records, compilers, flags.embedded,
                                         options.queue_timeout_s}));
 
+  Gate gate(*access, {.calls_per_second = flags.max_rate});
   Attachments attachments;
   std::jthread clock;  // It ends when the server's destructor stops the queue.
   // It outlives the server, so that nobody finds the socket open while the worker exits.
   std::optional<Embedded> embedded;
   KDYNO_ASSIGN_OR_RETURN(
       const auto server,
-      Server::Start({*queue, *tunings, *artifacts, *access, attachments}, serving));
+      Server::Start({gate, *queue, *tunings, *artifacts, *access, attachments}, serving));
   clock = std::jthread([&] { queue->KeepTime(); });
+  const std::string address = serving.tcp
+                                  ? ListenAddress{serving.tcp->host, server->port()}.ToString()
+                                  : "unix:" + socket.native();
+  std::optional<Site> site;
+  std::unique_ptr<HttpServer> web;
+  if (flags.web) {
+    KDYNO_ASSIGN_OR_RETURN(JobStore results, JobStore::OpenToRead(data));
+    site.emplace(Site::Parts{gate, *access, *queue, *tunings}, std::move(results),
+                 Site::Options{listeners.web_reach, address, listeners.tls.has_value()});
+    KDYNO_ASSIGN_OR_RETURN(
+        web, HttpServer::Start(*flags.web, listeners.tls, std::bind_front(&Site::Answer, &*site)));
+  }
   Collector collector(*queue, *artifacts, *records,
                       {flags.keep_days * absl::Hours(24), flags.keep_bytes});
   std::jthread collecting;
@@ -167,13 +178,11 @@ absl::Status Serve(const CoordinatorFlags& flags, const fs::path& data, const si
   if (!flags.embedded || !WasServed(data)) {
     collecting = std::jthread(std::bind_front(&Collector::Run, &collector));
   }
-  const std::string address = serving.tcp
-                                  ? ListenAddress{serving.tcp->host, server->port()}.ToString()
-                                  : "unix:" + socket.native();
-  Announce(address, flags.json);
+  Announce(address, web.get(), flags.json);
 
   if (!flags.embedded) {
-    TEMP_FAILURE_RETRY(sigwaitinfo(&endings, nullptr));
+    const bool interrupted = TEMP_FAILURE_RETRY(sigwaitinfo(&endings, nullptr)) == SIGINT;
+    Log({LogLevel::kInfo, "stopping", interrupted ? "stopping on SIGINT" : "stopping on SIGTERM"});
     return absl::OkStatus();
   }
   embedded.emplace(*queue, attachments, WorkerCommand(data, address),
@@ -198,7 +207,7 @@ absl::Status Main(std::vector<std::string> arguments) {
   KDYNO_ASSIGN_OR_RETURN(const fs::path data, OpenDataFolder(flags.data));
   if (flags.action == CoordinatorFlags::Action::kServe) return Serve(flags, data, BlockSignals());
   if (flags.action == CoordinatorFlags::Action::kInit) {
-    KDYNO_ASSIGN_OR_RETURN(const std::string text, InitializeFarm(data, flags.hosts, flags.json));
+    KDYNO_ASSIGN_OR_RETURN(const std::string text, InitializeFarm(data, flags));
     return WriteAll(STDOUT_FILENO, text);
   }
   KDYNO_RETURN_IF_ERROR(BackUp(data, flags.destination));

@@ -127,7 +127,7 @@ absl::StatusOr<ExitStatus> GrantCommand(Session& session) {
   const Options& options = session.options();
   v1::TokenRole role;
   if (!v1::TokenRole_Parse("TOKEN_ROLE_" + absl::AsciiStrToUpper(options.access.role), &role)) {
-    return absl::InvalidArgumentError("--role: give client, worker or admin");
+    return absl::InvalidArgumentError("--role: give client, worker, admin or monitor");
   }
   for (const std::string& user : options.operands) {
     v1::GrantTokenRequest request;

@@ -51,6 +51,10 @@ RunnerResult TakenOn(const Worker& worker, RunnerResult result) {
   return result;
 }
 
+bool HasStarted(const Job& job) {
+  return job.holder != nullptr && job.holder->leases.at(job.tally.group).started;
+}
+
 void FreeModelIfUnused(Destination& destination) {
   if (!destination.measured && destination.leases == 0) destination.device_model.clear();
 }
@@ -66,9 +70,17 @@ void Backlog::Add(std::shared_ptr<Batch> batch) {
   // Ahead of the batch that was served last, and of no other, so that newcomers starve nobody.
   batch->turn = owner.last_turn - 1;
   owner.turns.emplace(TurnOf(*batch), batch);
-  owner.unfinished += std::ssize(batch->jobs);
+  for (const Lane* lane : batch->lanes) Count(*batch, *lane, {.queued = lane->size});
   for (const auto& [position, job] : batch->jobs) ++unfinished_by_pool_[job.lane->pool.get()];
   batches_[batch->serial] = std::move(batch);
+}
+
+void Backlog::Count(Batch& batch, const Lane& lane, Depth change) {
+  batch.running += change.running;
+  for (Depth* depth : {&owners_.at(batch.owner).depth, &families_[lane.destination->family]}) {
+    depth->queued += change.queued;
+    depth->running += change.running;
+  }
 }
 
 void Backlog::TakeTurns(
@@ -166,12 +178,15 @@ absl::StatusOr<v1::Group> Backlog::Grant(const std::shared_ptr<Batch>& batch,
 void Backlog::Start(Worker& worker, uint64_t group) {
   Lease& lease = worker.leases.at(group);
   if (std::exchange(lease.started, true)) return;
+  int started = 0;
   for (const int position : lease.positions) {
     const auto job = lease.batch->jobs.find(position);
     if (job == lease.batch->jobs.end()) continue;
+    ++started;
     ++job->second.tally.attempts;
     changes_.tallies[{lease.batch->serial, position}] = job->second.tally;
   }
+  if (started > 0) Count(*lease.batch, *lease.lane, {.queued = -started, .running = started});
 }
 
 // The lease that it returns has only the jobs that have not ended.
@@ -183,6 +198,9 @@ Lease Backlog::Release(Worker& worker, uint64_t group) {
   std::erase_if(lease.positions,
                 [&](int position) { return !lease.batch->jobs.contains(position); });
   for (const int position : lease.positions) lease.batch->jobs.at(position).holder = nullptr;
+  if (const int64_t left = std::ssize(lease.positions); lease.started && left > 0) {
+    Count(*lease.batch, *lease.lane, {.queued = left, .running = -left});
+  }
   return lease;
 }
 
@@ -210,6 +228,7 @@ absl::Status Backlog::Finish(Worker& worker, const v1::GroupFinished& finished) 
   used_s *= WeightOn(worker, lane);
   shares_.Correct(lease.batch->owner, worker.offer.info.device_model(), used_s - lease.charge_s);
   changes_.device_seconds[lease.batch->owner] += used_s;
+  totals_.device_seconds[lane.destination->family] += used_s;
   if (seconds > 0) {
     // Old groups fade quickly, so that one timeout does not shrink the groups for long.
     const double mean = seconds / count;
@@ -231,6 +250,7 @@ void Backlog::Requeue(Worker& worker, uint64_t group) {
 void Backlog::Lose(Worker& worker, uint64_t group, std::string_view cause) {
   Start(worker, group);
   const Lease lease = Release(worker, group);
+  ++totals_.lost_groups;
   for (const int position : lease.positions) {
     const FutureKey key = {lease.batch->serial, position};
     Tally& tally = lease.batch->jobs.at(position).tally;
@@ -239,6 +259,7 @@ void Backlog::Lose(Worker& worker, uint64_t group, std::string_view cause) {
     must_commit_ = true;
     if (tally.losses < kMaxLosses) {
       lease.batch->Enqueue(position);
+      ++totals_.requeued_inputs;
       continue;
     }
     const std::string message = absl::StrCat(
@@ -267,7 +288,9 @@ bool Backlog::EndUnless(
 
 void Backlog::End(FutureKey key, RunnerResult result) {
   Batch& batch = *batches_.at(key.batch);
-  result.set_attempts(batch.jobs.at(key.position).tally.attempts);
+  const Job& job = batch.jobs.at(key.position);
+  totals_.CountResult(result.status());
+  result.set_attempts(job.tally.attempts);
   result.clear_build();
   if (const auto input = store_.ReadInput(key); input.ok() && input->kernel().has_build()) {
     *result.mutable_build() = input->kernel().build();
@@ -275,13 +298,13 @@ void Backlog::End(FutureKey key, RunnerResult result) {
   changes_.results.emplace(key, std::move(result));
   must_commit_ = true;
 
-  const Pool* const pool = batch.jobs.at(key.position).lane->pool.get();
+  Count(batch, *job.lane, HasStarted(job) ? Depth{.running = -1} : Depth{.queued = -1});
+  const Pool* const pool = job.lane->pool.get();
   if (--unfinished_by_pool_.at(pool) == 0) unfinished_by_pool_.erase(pool);
   batch.Dequeue(key.position);
   batch.jobs.erase(key.position);
-  Owner& owner = owners_.at(batch.owner);
-  --owner.unfinished;
   if (!batch.jobs.empty()) return;
+  Owner& owner = owners_.at(batch.owner);
   owner.turns.erase(TurnOf(batch));
   if (owner.turns.empty()) owners_.erase(batch.owner);
   batches_.erase(key.batch);
@@ -289,7 +312,7 @@ void Backlog::End(FutureKey key, RunnerResult result) {
 
 int64_t Backlog::UnfinishedOf(const std::string& owner) const {
   const auto found = owners_.find(owner);
-  return found == owners_.end() ? 0 : found->second.unfinished;
+  return found == owners_.end() ? 0 : found->second.depth.queued + found->second.depth.running;
 }
 
 const Job* Backlog::Find(FutureKey key) const {
@@ -301,8 +324,21 @@ const Job* Backlog::Find(FutureKey key) const {
 
 bool Backlog::IsRunning(FutureKey key) const {
   const Job* const job = Find(key);
-  if (job == nullptr) return changes_.results.contains(key);
-  return job->holder != nullptr && job->holder->leases.at(job->tally.group).started;
+  return job == nullptr ? changes_.results.contains(key) : HasStarted(*job);
+}
+
+int Backlog::RunningIn(int64_t serial) const {
+  const auto batch = batches_.find(serial);
+  return (batch == batches_.end() ? 0 : batch->second->running) +
+         std::distance(changes_.results.lower_bound({serial, 0}),
+                       changes_.results.lower_bound({serial + 1, 0}));
+}
+
+Census Backlog::TakeCensus() const {
+  Census census = {.families = families_, .totals = totals_};
+  for (const std::string& family : AllFamilies()) census.families.try_emplace(family);
+  for (const auto& [name, owner] : owners_) census.owners[name] = owner.depth;
+  return census;
 }
 
 absl::StatusOr<std::vector<FutureKey>> Backlog::Commit() {

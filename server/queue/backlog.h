@@ -13,6 +13,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "server/queue/batch.h"
+#include "server/queue/census.h"
 #include "server/queue/dispatch.h"
 #include "server/queue/shares.h"
 #include "server/queue/worker.h"
@@ -76,6 +77,13 @@ class Backlog {
   // Whether its kernel may have started, while its result is not yet stored.
   bool IsRunning(FutureKey key) const;
 
+  // How many of a batch's futures are running in that sense.
+  int RunningIn(int64_t serial) const;
+
+  // The part of a census that knows no workers.
+  Census TakeCensus() const;
+  Totals& totals() { return totals_; }
+
   // Stores the changes, and returns the futures that are done thereby. After an error the changes
   // are kept for the next call. Mere attempts are not worth a sync, and wait for other changes.
   absl::StatusOr<std::vector<FutureKey>> Commit();
@@ -94,15 +102,19 @@ class Backlog {
   struct Owner {
     std::map<Turn, std::shared_ptr<Batch>> turns;
     int64_t last_turn = 0;
-    int64_t unfinished = 0;
+    Depth depth;
   };
 
   Lease Release(Worker& worker, uint64_t group);
+  // Adds `change` to the counts of the batch, its owner and the lane's family.
+  void Count(Batch& batch, const Lane& lane, Depth change);
 
   JobStore& store_;
   std::map<int64_t, std::shared_ptr<Batch>> batches_;  // By serial.
   std::map<std::string, Owner> owners_;
   std::map<const Pool*, int64_t> unfinished_by_pool_;
+  std::map<std::string, Depth> families_;
+  Totals totals_;
   Shares shares_;
   int64_t last_group_;
   JobChanges changes_;

@@ -5,6 +5,7 @@
 #include "core/base/status_macros.h"
 #include "core/runner/input.h"
 #include "server/queue/canonical_bytes.h"
+#include "server/queue/census.h"
 
 namespace kdyno {
 namespace {
@@ -56,9 +57,8 @@ absl::StatusOr<Destination*> Batch::DestinationOf(const v1::Placement& placement
   if (destination == nullptr) {
     KDYNO_ASSIGN_OR_RETURN(Demand demand, ResolvePlacement(placement));
     const std::string key = KeyOf(demand);
-    destination =
-        &destinations_.try_emplace(key, Destination{.key = key, .demand = std::move(demand)})
-             .first->second;
+    const std::string family = FamilyOf(demand.target);
+    destination = &destinations_.try_emplace(key, key, std::move(demand), family).first->second;
   }
   return destination;
 }

@@ -32,6 +32,7 @@ inline constexpr int kMaxLosses = 5;
 struct Destination {
   std::string key;  // Their placement in canonical form.
   Demand demand;
+  std::string family;  // Of its target.
   // Chosen by the first lease. Until something is measured, it is free again when no lease is left.
   std::string device_model;
   bool measured = false;
@@ -96,6 +97,8 @@ class Batch {
 
   int64_t serial = 0;
   std::string owner;
+  TimePoint arrival;         // At this coordinator.
+  int running = 0;           // Jobs whose lease has started.
   int priority = INT32_MIN;  // The highest of its inputs.
   int64_t turn = 0;  // Of an owner's batches of one priority, those with lower turns go first.
   absl::btree_map<int, Job> jobs;

@@ -87,9 +87,7 @@ v1::Batch Describe(const BatchRecord& batch, const Backlog& backlog) {
   described.mutable_create_time()->set_seconds(create_time.tv_sec);
   described.mutable_create_time()->set_nanos(static_cast<int>(create_time.tv_nsec));
   const int unfinished = batch.size - batch.ok - batch.failed;
-  for (int i = 0; unfinished > 0 && i < batch.size; ++i) {
-    if (backlog.IsRunning({batch.serial, i})) described.set_running(described.running() + 1);
-  }
+  described.set_running(backlog.RunningIn(batch.serial));
   described.set_queued(unfinished - described.running());
   described.set_ok(batch.ok);
   described.set_failed(batch.failed);

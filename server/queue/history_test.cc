@@ -49,6 +49,7 @@ class History {
       Move(*workers_[Below(workers_.size())]);
     }
     CheckLeases();
+    CheckCensus();
   }
 
   // Once the faults end, every input must reach its fate.
@@ -197,6 +198,29 @@ class History {
           EXPECT_TRUE(fate.losses < 2 || (group.inputs_size() == 1 && worker->groups.size() == 1));
         }
       }
+    }
+  }
+
+  // Its counts are kept as inputs move, so a move that forgets them would skew them for good.
+  void CheckCensus() {
+    Depth expected;
+    for (const auto& [name, fate] : fates_) expected.queued += !fate.status;
+    for (const TestWorker* worker : workers_) {
+      for (const auto& [id, group] : worker->groups) {
+        if (!worker->connected || !started_.contains(id)) continue;
+        for (const RunnerInput& input : group.inputs())
+          expected.running += !fates_.at(input.name()).status;
+      }
+    }
+    expected.queued -= expected.running;
+    Census census = farm_.queue().TakeCensus();
+    Depth of_owners;
+    for (const auto& [owner, depth] : census.owners) {
+      of_owners = {of_owners.queued + depth.queued, of_owners.running + depth.running};
+    }
+    for (const Depth& depth : {census.families["llvm"], of_owners}) {
+      EXPECT_EQ(depth.queued, expected.queued);
+      EXPECT_EQ(depth.running, expected.running);
     }
   }
 

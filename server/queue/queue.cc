@@ -20,6 +20,8 @@ namespace {
 constexpr size_t kWatchMessageBytes = 512 << 10;
 constexpr double kCommitRetrySeconds = 1;
 constexpr int kMostMessagesPerCommit = 256;
+// Whoever waits for a worker asks ten times a second. One who asks just once is only looking.
+constexpr double kInquirySeconds = 3;
 
 absl::StatusOr<std::shared_ptr<Batch>> LoadBatch(JobStore& store, const BatchRecord& record) {
   auto batch = std::make_shared<Batch>();
@@ -123,6 +125,9 @@ absl::StatusOr<v1::RunResponse> Queue::Submit(Submission submission) {
     KDYNO_ASSIGN_OR_RETURN(record, store_.AddBatch(submission.record, submission.inputs,
                                                    submission.unbuilt, submission.lanes));
     submission.batch->serial = record->serial;
+    submission.batch->arrival = options_.now();
+    for (const auto& [position, result] : submission.unbuilt)
+      backlog_.totals().CountResult(result.status());
     scheduler_.Add(std::move(submission.batch));
     Settle().IgnoreError();
   } else if (record->request_digest != submission.record.request_digest) {
@@ -176,7 +181,25 @@ absl::StatusOr<v1::ListWorkersResponse> Queue::ListWorkers(const v1::ListWorkers
   const MutexLock lock(mutex_);
   while (!stopped_ && scheduler_.Want(demand ? &*demand : nullptr)) workers_changed_.Wait(mutex_);
   KDYNO_RETURN_IF_ERROR(CheckRunning());
-  return scheduler_.ListWorkers(demand);
+  v1::ListWorkersResponse response = scheduler_.ListWorkers(demand);
+  if (demand && response.workers().empty()) {
+    auto& [earlier, last] =
+        vain_inquiries_.try_emplace(FamilyOf(demand->target), TimePoint::min(), TimePoint::min())
+            .first->second;
+    earlier = std::exchange(last, options_.now());
+  }
+  return response;
+}
+
+absl::StatusOr<std::pair<v1::Batch, int64_t>> Queue::GetBatch(std::string_view id,
+                                                              const Caller& caller) {
+  const MutexLock lock(mutex_);
+  KDYNO_RETURN_IF_ERROR(CheckRunning());
+  KDYNO_ASSIGN_OR_RETURN(const std::optional<BatchRecord> record, store_.FindBatch(id));
+  if (!record || !caller.Sees(record->owner)) {
+    return absl::NotFoundError(absl::StrCat("no batch has the id '", id.substr(0, 64), "'"));
+  }
+  return std::pair(Describe(*record, backlog_), record->serial);
 }
 
 absl::StatusOr<std::shared_ptr<Watch>> Queue::StartWatch(const Ids& ids, const Caller& caller) {
@@ -325,6 +348,18 @@ Queue::Activity Queue::activity() const {
   Activity activity = {backlog_.empty(), scheduler_.AwaitedKinds(), results_};
   if (scheduler_.awaiting_worker()) activity.awaited.insert("");
   return activity;
+}
+
+Census Queue::TakeCensus() const {
+  const MutexLock lock(mutex_);
+  Census census = backlog_.TakeCensus();
+  census.workers = scheduler_.ReportOnWorkers();
+  census.store_is_failing = retry_commit_at_.has_value();
+  for (const auto& [family, times] : vain_inquiries_) {
+    int64_t& queued = census.families[family].queued;
+    if (queued == 0 && options_.now() < After(times.first, kInquirySeconds)) queued = 1;
+  }
+  return census;
 }
 
 void Queue::Stop() {

@@ -4,11 +4,13 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -63,6 +65,9 @@ class Queue {
                                                       const Caller& caller = {});
   absl::StatusOr<v1::ListWorkersResponse> ListWorkers(const v1::ListWorkersRequest& request);
 
+  // One batch, as ListBatches describes it, and its serial in the store.
+  absl::StatusOr<std::pair<v1::Batch, int64_t>> GetBatch(std::string_view id, const Caller& caller);
+
   // Run, for code inside the coordinator. The batch is not listed, and a restart removes it, since
   // whoever waited for it is gone. It takes the owner's share, but no quota refuses it.
   absl::StatusOr<v1::RunResponse> RunInternal(const v1::RunRequest& request,
@@ -106,6 +111,10 @@ class Queue {
   };
   Activity activity() const;
 
+  // Somebody who waits for a worker before it can build counts as a queued input of that family, if
+  // there is no other. Otherwise an autoscaler would never start the first worker.
+  Census TakeCensus() const;
+
   // Closes every link and watch, at no cost to any future. Later calls are Unavailable.
   void Stop();
   bool StopIfIdle();
@@ -136,6 +145,8 @@ class Queue {
   std::optional<TimePoint> retry_commit_at_ ABSL_GUARDED_BY(mutex_);
   TimePoint asleep_until_ ABSL_GUARDED_BY(mutex_) = kNever;
   int64_t results_ ABSL_GUARDED_BY(mutex_) = 0;
+  // By family, the last two times that somebody asked for a worker and found none.
+  std::map<std::string, std::pair<TimePoint, TimePoint>> vain_inquiries_ ABSL_GUARDED_BY(mutex_);
   int unsettled_ ABSL_GUARDED_BY(mutex_) = 0;  // Messages since the last Settle().
   bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
 };

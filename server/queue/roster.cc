@@ -31,6 +31,28 @@ absl::Status CheckHello(const v1::Hello& hello) {
   return absl::OkStatus();
 }
 
+WorkerReport ReportOn(const Worker& worker) {
+  WorkerReport report = {.info = worker.offer.info,
+                         .family = FamilyOf(worker.offer.target),
+                         .busy_slots = 0,
+                         .finished = worker.finished};
+  for (const auto& [group, lease] : worker.leases)
+    report.busy_slots += lease.started ? lease.weight : 0;
+  report.busy_slots = std::min(report.busy_slots, worker.slots());
+  if (worker.paused == kDrained) {
+    report.state = WorkerState::kDrained;
+  } else if (!worker.paused.empty()) {
+    report.state = WorkerState::kPaused;
+    report.trouble = worker.paused;
+  } else if (worker.rests_until) {
+    report.state = WorkerState::kFailing;
+    report.trouble = "it could not run its last group: see the coordinator's log";
+  } else {
+    report.state = report.busy_slots > 0 ? WorkerState::kBusy : WorkerState::kIdle;
+  }
+  return report;
+}
+
 }  // namespace
 
 LinkId Roster::Add(WorkerLink& link, TimePoint now) {
@@ -101,6 +123,13 @@ std::vector<Offer> Roster::Offers() const {
   offers.reserve(workers_.size());
   for (const Worker* worker : workers_) offers.push_back(worker->offer);
   return offers;
+}
+
+std::vector<WorkerReport> Roster::Reports() const {
+  std::vector<WorkerReport> reports;
+  reports.reserve(workers_.size());
+  for (const Worker* worker : workers_) reports.push_back(ReportOn(*worker));
+  return reports;
 }
 
 v1::ListWorkersResponse Roster::List(const std::optional<Demand>& demand) const {

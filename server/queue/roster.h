@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "kdyno/v1/runner.pb.h"
+#include "server/queue/census.h"
 #include "server/queue/clock.h"
 #include "server/queue/worker.h"
 #include "server/queue/worker_link.h"
@@ -48,6 +49,7 @@ class Roster {
   std::span<Worker* const> workers() const { return workers_; }
   absl::StatusOr<Worker*> Named(std::string_view name) const;
   std::vector<Offer> Offers() const;
+  std::vector<WorkerReport> Reports() const;
 
   // Only those that meet `demand`, if there is one.
   v1::ListWorkersResponse List(const std::optional<Demand>& demand) const;

@@ -56,6 +56,7 @@ Scheduler::Scheduler(Backlog& backlog, ArtifactStore& artifacts, const Options& 
       expect_worker_(options.expect_worker) {}
 
 void Scheduler::Resume(std::shared_ptr<Batch> batch, TimePoint now) {
+  batch->arrival = now;
   for (Lane* lane : batch->lanes) {
     lane->give_up_at = After(now, std::max(lane->traits.queue_timeout_s, options_.rejoin_s));
   }
@@ -107,7 +108,7 @@ absl::Status Scheduler::Receive(LinkId id, const v1::WorkRequest& message, TimeP
   } else if (message.has_standing()) {
     Pause(worker, message.standing().paused());
   } else if (message.has_started() && worker.leases.contains(message.started().group_id())) {
-    backlog_.Start(worker, message.started().group_id());
+    OnStarted(worker, message.started().group_id(), now);
   } else if (message.has_finished() && worker.leases.contains(message.finished().group_id())) {
     OnFinished(worker, message.finished(), now);
   } else if (message.has_returned() && worker.leases.contains(message.returned().group_id())) {
@@ -128,6 +129,14 @@ absl::Status Scheduler::Welcome(Roster::Entry& entry, const v1::Hello& hello) {
   pools_.Add(worker);
   ReviewSoon();
   return absl::OkStatus();
+}
+
+void Scheduler::OnStarted(Worker& worker, uint64_t group, TimePoint now) {
+  const Batch& batch = *worker.leases.at(group).batch;
+  const int before = batch.running;
+  backlog_.Start(worker, group);
+  backlog_.totals().waits.Add(std::chrono::duration<double>(now - batch.arrival).count(),
+                              batch.running - before);
 }
 
 void Scheduler::OnFinished(Worker& worker, const v1::GroupFinished& finished, TimePoint now) {
@@ -186,7 +195,7 @@ absl::Status Scheduler::Drain(std::string_view name) {
   message.mutable_drain();
   worker->link->Send(std::move(message));
   // At once, and also for a worker of the last revision, which ignores that.
-  if (worker->paused.empty()) Pause(*worker, "drained");
+  if (worker->paused.empty()) Pause(*worker, kDrained);
   return absl::OkStatus();
 }
 

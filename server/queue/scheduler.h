@@ -75,9 +75,11 @@ class Scheduler {
   TimePoint next_advance() const;
 
   v1::ListWorkersResponse ListWorkers(const std::optional<Demand>& demand) const;
+  std::vector<WorkerReport> ReportOnWorkers() const { return roster_.Reports(); }
 
  private:
   absl::Status Welcome(Roster::Entry& entry, const v1::Hello& hello);
+  void OnStarted(Worker& worker, uint64_t group, TimePoint now);
   void OnFinished(Worker& worker, const v1::GroupFinished& finished, TimePoint now);
   void OnReturned(Worker& worker, const v1::GroupReturned& returned, TimePoint now);
   void OnFailed(Worker& worker, uint64_t group, std::string_view cause, TimePoint now);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/retry_delay.h"
 #include "core/base/status_macros.h"
@@ -18,12 +19,23 @@ absl::Status CheckRole(v1::TokenRole role, Gate::Need need) {
   };
   if (need == kAdmin && role != v1::TOKEN_ROLE_ADMIN) return denied("an admin");
   if (need == kWorker && role != v1::TOKEN_ROLE_WORKER) return denied("a worker");
+  if (need == kMonitor) {
+    const bool may = role == v1::TOKEN_ROLE_MONITOR || role == v1::TOKEN_ROLE_ADMIN;
+    return may ? absl::OkStatus() : denied("a monitor or an admin");
+  }
+  if (role == v1::TOKEN_ROLE_MONITOR) return denied("a client, and not a monitor's");
   if (need == kClient && role == v1::TOKEN_ROLE_WORKER)
     return denied("a client, and not a worker's");
   return absl::OkStatus();
 }
 
 }  // namespace
+
+std::string BearerSecret(std::string_view authorization) {
+  constexpr std::string_view kScheme = "Bearer ";
+  if (!absl::StartsWithIgnoreCase(authorization, kScheme)) return "";
+  return std::string(authorization.substr(kScheme.size()));
+}
 
 absl::StatusOr<Gate::Pass> Gate::Identify(const Visitor& visitor, Need need) const {
   if (visitor.is_local || !access_.has_tokens()) return Pass{.caller = {.is_admin = true}};

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "core/base/mutex.h"
@@ -15,6 +16,9 @@
 #include "server/store/access_store.h"
 
 namespace kdyno {
+
+// The secret in the value of an `authorization` header, or empty.
+std::string BearerSecret(std::string_view authorization);
 
 // Decides who may make a call, and how many. Thread-safe.
 //
@@ -33,7 +37,7 @@ class Gate {
     std::string secret;
   };
 
-  enum class Need : uint8_t { kClient, kWorker, kClientOrWorker, kAdmin };
+  enum class Need : uint8_t { kClient, kWorker, kClientOrWorker, kAdmin, kMonitor };
 
   // An admitted call.
   struct Pass {

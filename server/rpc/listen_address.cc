@@ -62,13 +62,13 @@ std::string ListenAddress::ToString() const {
   return absl::StrCat(absl::StrContains(host, ':') ? "[" + host + "]" : host, ":", port);
 }
 
-absl::StatusOr<Reach> TryToListen(const ListenAddress& address) {
+absl::StatusOr<Reach> TryToListen(const ListenAddress& address, std::string_view flag) {
   const addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error =
           getaddrinfo(address.host.c_str(), absl::StrCat(address.port).c_str(), &hints, &found)) {
     return CannotListen(
-        address, absl::StrCat(gai_strerror(error), "; give --listen an address of this machine"));
+        address, absl::StrCat(gai_strerror(error), "; give ", flag, " an address of this machine"));
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
 
@@ -79,19 +79,33 @@ absl::StatusOr<Reach> TryToListen(const ListenAddress& address) {
     // As with ::1 for localhost, on a machine with no IPv6.
     if (error == EADDRNOTAVAIL || error == EAFNOSUPPORT) continue;
     if (error == EADDRINUSE) {
-      return CannotListen(address,
-                          "the port is in use; stop what listens there, or choose another with "
-                          "--listen (port 0 picks a free one)");
+      return CannotListen(
+          address,
+          absl::StrCat("the port is in use; stop what listens there, or choose another with ", flag,
+                       " (port 0 picks a free one)"));
     }
     if (error != 0) {
       return CannotListen(address, absl::StrCat(std::generic_category().message(error),
-                                                "; choose another address with --listen"));
+                                                "; choose another address with ", flag));
     }
     bound = true;
     if (!IsLoopback(*info->ai_addr)) reach = Reach::kNetwork;
   }
   if (bound) return reach;
-  return CannotListen(address, "it is no address of this machine; give --listen one that is");
+  return CannotListen(
+      address, absl::StrCat("it is no address of this machine; give ", flag, " one that is"));
+}
+
+bool NamesLoopback(std::string_view authority) {
+  absl::StatusOr<ListenAddress> address = ListenAddress::Parse(authority);
+  if (!address.ok()) address = ListenAddress::Parse(absl::StrCat(authority, ":0"));
+  if (!address.ok()) return false;
+  if (absl::EqualsIgnoreCase(address->host, "localhost")) return true;
+  const addrinfo hints = {.ai_flags = AI_NUMERICHOST};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(address->host.c_str(), nullptr, &hints, &found) != 0) return false;
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
+  return IsLoopback(*found->ai_addr);
 }
 
 bool IsListening(const std::filesystem::path& socket_path) {

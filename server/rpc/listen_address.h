@@ -23,8 +23,12 @@ struct ListenAddress {
 
 enum class Reach { kLoopback, kNetwork };
 
-// Tries the address out, and tells who could connect to it. An error has the cause and the remedy.
-absl::StatusOr<Reach> TryToListen(const ListenAddress& address);
+// Tries the address out, and tells who could connect to it. An error has the cause, and a
+// remedy that names `flag`.
+absl::StatusOr<Reach> TryToListen(const ListenAddress& address, std::string_view flag = "--listen");
+
+// Whether HOST or HOST:PORT is localhost or a loopback address. It asks no name server.
+bool NamesLoopback(std::string_view authority);
 
 // Whether a process listens on that Unix socket.
 bool IsListening(const std::filesystem::path& socket_path);

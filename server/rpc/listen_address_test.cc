@@ -28,6 +28,17 @@ TEST(TryToListen, TellsLoopbackFromTheNetwork) {
   EXPECT_EQ(TryToListen({"0.0.0.0", 0}).value(), Reach::kNetwork);
 }
 
+TEST(NamesLoopback, TrustsNoNameButLocalhost) {
+  for (const char* host :
+       {"localhost", "LocalHost:80", "127.0.0.1:8080", "127.1.2.3", "[::1]", "[::1]:1"}) {
+    EXPECT_TRUE(NamesLoopback(host)) << host;
+  }
+  for (const char* host : {"", "example.org", "localhost.example.org:80", "127.0.0.1.example.org",
+                           "192.0.2.1:80", "[::2]"}) {
+    EXPECT_FALSE(NamesLoopback(host)) << host;
+  }
+}
+
 TEST(TryToListen, FindsAPortBusyEvenIfItsOwnerWouldShareIt) {
   const UniqueFd fd(socket(AF_INET, SOCK_STREAM, 0));
   const int on = 1;

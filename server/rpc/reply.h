@@ -9,7 +9,6 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/match.h"
 #include "core/base/retry_delay.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
@@ -18,12 +17,10 @@
 namespace kdyno {
 
 inline Gate::Visitor VisitorOf(const grpc::ServerContext& context) {
-  constexpr std::string_view kScheme = "Bearer ";
   Gate::Visitor visitor = {.is_local = context.peer().starts_with("unix:")};
   if (const auto found = context.client_metadata().find("authorization");
       found != context.client_metadata().end()) {
-    const std::string_view value(found->second.data(), found->second.size());
-    if (absl::StartsWithIgnoreCase(value, kScheme)) visitor.secret = value.substr(kScheme.size());
+    visitor.secret = BearerSecret({found->second.data(), found->second.size()});
   }
   return visitor;
 }

@@ -36,12 +36,11 @@ class GrpcServer final : public Server {
       : queue_(parts.queue),
         tunings_(parts.tunings),
         attachments_(parts.attachments),
-        gate_(parts.access, options.gate),
-        runner_service_(gate_, queue_, attachments_, options.embedded),
-        artifact_service_(gate_, parts.artifacts),
-        worker_service_(gate_, queue_),
-        tune_service_(gate_, tunings_),
-        admin_service_(gate_, queue_, parts.access) {}
+        runner_service_(parts.gate, queue_, attachments_, options.embedded),
+        artifact_service_(parts.gate, parts.artifacts),
+        worker_service_(parts.gate, queue_),
+        tune_service_(parts.gate, tunings_),
+        admin_service_(parts.gate, queue_, parts.access) {}
 
   ~GrpcServer() override {
     tunings_.Stop();
@@ -92,7 +91,6 @@ class GrpcServer final : public Server {
   Queue& queue_;
   Tunings& tunings_;
   Attachments& attachments_;
-  Gate gate_;
   RunnerService runner_service_;
   ArtifactService artifact_service_;
   WorkerService worker_service_;

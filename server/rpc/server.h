@@ -24,12 +24,12 @@ class Server {
     std::filesystem::path socket;  // Replaces what is there.
     std::optional<ListenAddress> tcp;
     std::optional<Identity> tls;  // For `tcp`.
-    Gate::Options gate;
     bool embedded = false;
   };
 
   // All must outlive it.
   struct Parts {
+    Gate& gate;
     Queue& queue;
     Tunings& tunings;
     ArtifactStore& artifacts;

@@ -84,9 +84,10 @@ class ServerTest : public testing::Test {
   const std::unique_ptr<Tunings> tunings_ =
       Tunings::Open({farm_.shared_queue(), *store_, *records_, compilers_}).value();
   const std::unique_ptr<AccessStore> access_ = AccessStore::Open(folder_.path()).value();
+  Gate gate_{*access_, {}};
   Attachments attachments_;
   std::unique_ptr<Server> server_ =
-      Server::Start({farm_.queue(), *tunings_, *store_, *access_, attachments_},
+      Server::Start({gate_, farm_.queue(), *tunings_, *store_, *access_, attachments_},
                     {.socket = folder_.path() / "sock"})
           .value();
   const std::shared_ptr<grpc::Channel> channel_ = grpc::CreateChannel(

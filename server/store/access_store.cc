@@ -18,6 +18,7 @@ namespace {
 
 constexpr size_t kLongestName = 64;
 constexpr size_t kIdDigits = 12;
+constexpr char kAddUser[] = "INSERT INTO users VALUES (?, x'') ON CONFLICT DO NOTHING";
 
 absl::StatusOr<std::string> CanonicalName(std::string_view name) {
   const auto is_plain = [](char c) {
@@ -35,6 +36,14 @@ absl::StatusOr<std::string> NewSecret() {
   std::string bytes(32, '\0');
   KDYNO_RET_CHECK(RAND_bytes(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size()) == 1);
   return "kdyno_" + absl::WebSafeBase64Escape(bytes);
+}
+
+v1::Token NewToken(const std::string& digest, v1::TokenRole role) {
+  v1::Token token;
+  token.set_id(digest.substr(0, kIdDigits));
+  token.set_role(role);
+  *token.mutable_create_time() = google::protobuf::util::TimeUtil::GetCurrentTime();
+  return token;
 }
 
 v1::Allowance WithDefaults(const v1::Allowance& own) {
@@ -70,22 +79,23 @@ absl::StatusOr<std::unique_ptr<AccessStore>> AccessStore::Open(
 absl::Status AccessStore::Load() {
   const MutexLock lock(mutex_);
   return database_->Query(
-      "SELECT name, allowance, digest, token FROM users JOIN tokens ON user = name", {},
+      "SELECT name, allowance, digest, token FROM users LEFT JOIN tokens ON user = name", {},
       [&](const Row& row) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-        Holder& holder = tokens_[std::string(row.Bytes(2))];
-        holder.user = row.Bytes(0);
-        return users_[holder.user].ParseFromString(row.Bytes(1)) &&
-                       holder.token.ParseFromString(row.Bytes(3))
-                   ? absl::OkStatus()
-                   : database_->Damaged("a user or a token does not parse");
+        const std::string user(row.Bytes(0));
+        bool parses = users_[user].ParseFromString(row.Bytes(1));
+        if (!row.IsNull(2)) {
+          Holder& holder = tokens_[std::string(row.Bytes(2))];
+          holder.user = user;
+          parses &= holder.token.ParseFromString(row.Bytes(3));
+        }
+        return parses ? absl::OkStatus() : database_->Damaged("a user or a token does not parse");
       });
 }
 
 absl::Status AccessStore::Save(const std::string& digest, const Holder& holder) {
   Database& database = *database_;
   KDYNO_RETURN_IF_ERROR(database.Transact([&]() -> absl::Status {
-    KDYNO_RETURN_IF_ERROR(database.Execute(
-        "INSERT INTO users VALUES (?, x'') ON CONFLICT DO NOTHING", {holder.user}));
+    KDYNO_RETURN_IF_ERROR(database.Execute(kAddUser, {holder.user}));
     return database.Execute("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?)",
                             {digest, holder.user, Blob{holder.token.SerializeAsString()}});
   }));
@@ -98,24 +108,43 @@ absl::StatusOr<v1::GrantTokenResponse> AccessStore::Grant(std::string_view user,
                                                           v1::TokenRole role) {
   KDYNO_ASSIGN_OR_RETURN(const std::string name, CanonicalName(user));
   if (role == v1::TOKEN_ROLE_UNSPECIFIED || !v1::TokenRole_IsValid(role)) {
-    return absl::InvalidArgumentError("give a role: client, worker or admin");
+    return absl::InvalidArgumentError("give a role: client, worker, admin or monitor");
   }
   v1::GrantTokenResponse response;
   KDYNO_ASSIGN_OR_RETURN(*response.mutable_secret(), NewSecret());
   const std::string digest = DigestOf(response.secret());
-  v1::Token& token = *response.mutable_token();
-  token.set_id(digest.substr(0, kIdDigits));
-  token.set_role(role);
-  *token.mutable_create_time() = google::protobuf::util::TimeUtil::GetCurrentTime();
+  *response.mutable_token() = NewToken(digest, role);
   const MutexLock lock(mutex_);
-  KDYNO_RETURN_IF_ERROR(Save(digest, {name, token}));
+  KDYNO_RETURN_IF_ERROR(Save(digest, {name, response.token()}));
   return response;
+}
+
+absl::Status AccessStore::Accept(std::string_view secret, const std::string& user,
+                                 v1::TokenRole role) {
+  const std::string digest = DigestOf(secret);
+  const MutexLock lock(mutex_);
+  if (const auto known = tokens_.find(digest); known != tokens_.end()) {
+    const v1::Token& token = known->second.token;
+    if (token.role() == role && !token.revoked()) return absl::OkStatus();
+    return absl::AlreadyExistsError(
+        absl::StrCat("its secret ", token.revoked() ? "was revoked" : "is also another role's",
+                     ": make a new one"));
+  }
+  if (!users_.contains(user)) KDYNO_RETURN_IF_ERROR(database_->Execute(kAddUser, {user}));
+  users_.try_emplace(user);
+  tokens_[digest] = {user, NewToken(digest, role), /*is_stored=*/false};
+  return absl::OkStatus();
 }
 
 absl::Status AccessStore::Revoke(std::string_view id) {
   const MutexLock lock(mutex_);
   for (auto [digest, holder] : tokens_) {
     if (holder.token.id() != id) continue;
+    if (!holder.is_stored) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "token ", id,
+          " comes from `serve --tokens`: change its file, and restart the coordinator"));
+    }
     holder.token.set_revoked(true);
     return Save(digest, holder);
   }
@@ -142,7 +171,7 @@ absl::Status AccessStore::SetAllowance(std::string_view user, const v1::Allowanc
 
 bool AccessStore::has_tokens() const {
   const MutexLock lock(mutex_);
-  return !tokens_.empty();
+  return !users_.empty();
 }
 
 std::optional<AccessStore::Holder> AccessStore::Find(std::string_view secret) const {

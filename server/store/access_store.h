@@ -24,15 +24,19 @@ class AccessStore {
       const std::filesystem::path& data_folder);
 
   absl::StatusOr<v1::GrantTokenResponse> Grant(std::string_view user, v1::TokenRole role);
+  // Makes a secret from elsewhere a token for as long as this object lives. Only its user is
+  // stored.
+  absl::Status Accept(std::string_view secret, const std::string& user, v1::TokenRole role);
   absl::Status Revoke(std::string_view id);
   absl::Status SetAllowance(std::string_view user, const v1::Allowance& changes);
 
-  // Revoked ones count, so that revoking the last does not let everybody in.
+  // Whether it has ever had any, so that losing the last does not let everybody in.
   bool has_tokens() const;
 
   struct Holder {
     std::string user;
     v1::Token token;
+    bool is_stored = true;
   };
   std::optional<Holder> Find(std::string_view secret) const;
 

@@ -1,5 +1,7 @@
 #include "server/store/job_store.h"
 
+#include <algorithm>
+
 #include "absl/time/clock.h"
 #include "core/base/status_macros.h"
 #include "server/store/job_schema.h"
@@ -35,6 +37,11 @@ absl::StatusOr<std::optional<BatchRecord>> First(absl::StatusOr<std::vector<Batc
 
 absl::StatusOr<JobStore> JobStore::Open(const std::filesystem::path& data_folder) {
   KDYNO_ASSIGN_OR_RETURN(auto database, Database::Open(data_folder / "jobs.db", kJobSchema));
+  return JobStore(std::move(database));
+}
+
+absl::StatusOr<JobStore> JobStore::OpenToRead(const std::filesystem::path& data_folder) {
+  KDYNO_ASSIGN_OR_RETURN(auto database, Database::OpenToRead(data_folder / "jobs.db", kJobSchema));
   return JobStore(std::move(database));
 }
 
@@ -209,6 +216,20 @@ absl::StatusOr<absl::Time> JobStore::ReadEndTime(FutureKey key) {
         return absl::OkStatus();
       }));
   return time;
+}
+
+absl::Status JobStore::ForEachNewResult(int64_t batch, int64_t& mark,
+                                        absl::FunctionRef<void(int, const RunnerResult&)> visit) {
+  RunnerResult result;
+  // A new row's id is above all others. The plus keeps SQLite from searching other batches by it.
+  return database_->Query(
+      "SELECT rowid, position, result FROM results WHERE batch = ? AND +rowid > ?", {batch, mark},
+      [&](const Row& row) -> absl::Status {
+        KDYNO_RETURN_IF_ERROR(Parse(row.Bytes(2), result));
+        mark = std::max(mark, row.Int64(0));
+        visit(row.Int(1), result);
+        return absl::OkStatus();
+      });
 }
 
 absl::Status JobStore::ForEachUnfinished(int64_t batch,

@@ -73,6 +73,9 @@ class JobStore {
  public:
   static absl::StatusOr<JobStore> Open(const std::filesystem::path& data_folder);
 
+  // A second connection, whose reads hold up no commit of the first.
+  static absl::StatusOr<JobStore> OpenToRead(const std::filesystem::path& data_folder);
+
   // Returns a number that is larger on each call, whatever restarts lie between.
   absl::StatusOr<int64_t> NextEpoch();
 
@@ -103,6 +106,11 @@ class JobStore {
   absl::StatusOr<RunnerInput> ReadInput(FutureKey key);
   absl::StatusOr<FutureRecord> ReadFuture(FutureKey key);
   absl::StatusOr<absl::Time> ReadEndTime(FutureKey key);
+
+  // Visits the results of a batch that were stored after `mark`, and moves that past them. It
+  // starts at 0.
+  absl::Status ForEachNewResult(int64_t batch, int64_t& mark,
+                                absl::FunctionRef<void(int position, const RunnerResult&)> visit);
 
   // What it takes to resume a batch. Only the first input of each lane is read, and the
   // others come with its position.

@@ -82,6 +82,11 @@ v1::Tuning Board::tuning() const {
   return tuning_;
 }
 
+v1::TuningState Board::state() const {
+  const MutexLock lock(mutex_);
+  return tuning_.state();
+}
+
 Board::Reader Board::NewReader() {
   const MutexLock lock(mutex_);
   return {.id = ++last_id_};

@@ -47,6 +47,7 @@ class Board {
   // The clients' side.
 
   v1::Tuning tuning() const;
+  v1::TuningState state() const;
   Reader NewReader();
 
   // It takes the place of any client that answered before.

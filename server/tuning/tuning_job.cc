@@ -24,6 +24,14 @@ constexpr std::chrono::seconds kDiskRetryPeriod(1);
 // The most that an input may ask for. The job does its own waiting for workers.
 constexpr double kEndlessQueueSeconds = 365 * 24 * 3600;
 
+void LogOf(const v1::Tuning& job, LogLevel level, std::string_view event, std::string_view what) {
+  const std::string whose = job.owner().empty() ? "" : " of " + job.owner();
+  Log({level,
+       event,
+       absl::StrCat("tuning job ", job.id(), whose, " ", what),
+       {{"job", job.id()}, {"user", job.owner()}}});
+}
+
 // Hands a batch on once its objects are stored.
 class StoringRunner final : public Runner {
  public:
@@ -49,7 +57,10 @@ TuningJob::TuningJob(const TuningContext& context, StoredTuning stored)
       done_(IsDone(stored.tuning)),
       stored_(std::move(stored)) {}
 
-void TuningJob::Start() { thread_ = std::jthread(std::bind_front(&TuningJob::Main, this)); }
+void TuningJob::Start() {
+  LogOf(stored_.tuning, LogLevel::kInfo, "tuning_started", "started");
+  thread_ = std::jthread(std::bind_front(&TuningJob::Main, this));
+}
 
 void TuningJob::Suspend() {
   thread_.request_stop();
@@ -67,11 +78,9 @@ void TuningJob::Main(const std::stop_token& suspended) {
     if (outcome == ShuttingDown()) return;
     const absl::Status obstacle = absl::IsResourceExhausted(outcome) ? outcome : Conclude(outcome);
     if (obstacle.ok()) return;
-    if (const std::string& id = stored_.tuning.id(); !stalled_) {
-      Log({LogLevel::kError,
-           "tuning_stalled",
-           absl::StrCat("tuning job ", id, " waits: ", obstacle.message()),
-           {{"job", id}}});
+    if (!stalled_) {
+      LogOf(stored_.tuning, LogLevel::kError, "tuning_stalled",
+            absl::StrCat("waits: ", obstacle.message()));
     }
     stalled_ = parked_ = true;
     ShowWaiting(obstacle.message());
@@ -200,6 +209,14 @@ absl::Status TuningJob::Conclude(const absl::Status& outcome) {
   ended.tuning.mutable_progress()->set_in_finals(false);
   KDYNO_RETURN_IF_ERROR(Save(std::move(ended)));
   done_ = true;
+  if (outcome.ok()) {
+    LogOf(stored_.tuning, LogLevel::kInfo, "tuning_finished", "finished");
+  } else if (cancelled) {
+    LogOf(stored_.tuning, LogLevel::kInfo, "tuning_cancelled", "was cancelled");
+  } else {
+    LogOf(stored_.tuning, LogLevel::kWarning, "tuning_failed",
+          absl::StrCat("failed: ", outcome.message()));
+  }
   return absl::OkStatus();
 }
 

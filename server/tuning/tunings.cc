@@ -171,6 +171,23 @@ absl::StatusOr<v1::GetBestResponse> Tunings::GetBest(const v1::GetBestRequest& r
   return kdyno::GetBest(store(), caller.user, request, models);
 }
 
+absl::StatusOr<v1::Tuning> Tunings::Get(std::string_view id, const Caller& caller) {
+  const MutexLock lock(mutex_);
+  KDYNO_ASSIGN_OR_RETURN(const std::shared_ptr<TuningJob> job, Find(id, caller));
+  return job->board().tuning();
+}
+
+Tunings::Unfinished Tunings::CountUnfinished() const {
+  Unfinished count;
+  const MutexLock lock(mutex_);
+  for (const auto& [id, job] : jobs_) {
+    const v1::TuningState state = job->board().state();
+    count.running += state == v1::TUNING_STATE_RUNNING;
+    count.waiting += state == v1::TUNING_STATE_WAITING;
+  }
+  return count;
+}
+
 bool Tunings::busy() const {
   const MutexLock lock(mutex_);
   return std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second->busy(); });

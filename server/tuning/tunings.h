@@ -38,6 +38,14 @@ class Tunings {
   absl::StatusOr<v1::GetBestResponse> GetBest(const v1::GetBestRequest& request,
                                               const Caller& caller = {});
 
+  absl::StatusOr<v1::Tuning> Get(std::string_view id, const Caller& caller);
+
+  struct Unfinished {
+    int running = 0;
+    int waiting = 0;
+  };
+  Unfinished CountUnfinished() const;
+
   TuningStore& store() const { return context_.store; }
 
   // Whether some job can go on with nobody's help.

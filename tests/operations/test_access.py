@@ -1,5 +1,6 @@
 """TLS, tokens and roles."""
 
+import shlex
 import stat
 
 import grpc
@@ -33,7 +34,8 @@ def shared(tmp_path_factory):
     with Lab(tmp_path_factory.mktemp("lab")) as lab:
         lab.worker = lab.start_worker()
         lab.tokens = {
-            role: lab.grant(f"a-{role}", "--role", role) for role in ("client", "worker", "admin")
+            role: lab.grant(f"a-{role}", "--role", role)
+            for role in ("client", "worker", "admin", "monitor")
         }
         lab.tokens["revoked"] = lab.grant("gone", "--role", "admin")
         lab("access", "revoke", "gone").expect(0)
@@ -51,7 +53,7 @@ def test_every_call_needs_a_token_of_the_right_role(shared, name):
         if kind in ROLES[name]:
             assert code in (Code.OK, Code.INVALID_ARGUMENT, Code.NOT_FOUND), kind
         else:
-            known = kind in ("client", "worker", "admin")
+            known = kind in ("client", "worker", "admin", "monitor")
             assert code == (Code.PERMISSION_DENIED if known else Code.UNAUTHENTICATED), kind
 
 
@@ -175,6 +177,15 @@ def test_no_embedded_coordinator_starts_on_a_farms_folder(embedded):
     embedded("init").expect(0)
     refused = embedded.plain("workers")
     assert (refused.code, "start `kdyno serve`" in refused.stderr) == (3, True), refused.stderr
+
+
+def test_the_steps_after_init_name_a_data_folder_that_was_given(embedded):
+    assert "--data" not in embedded.plain("init").stdout
+    steps = embedded.plain("init", "--data", "the farm's").stdout.splitlines()
+    commands = [shlex.split(line) for line in steps if line.startswith("  kdyno ")]
+    assert [words[1] for words in commands] == ["serve", "access"]
+    for words in commands:
+        assert words[-2:] == ["--data", str(embedded.folder / "the farm's")]
 
 
 def test_init_again_keeps_the_authority_and_the_tokens(lab):
