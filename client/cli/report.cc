@@ -1,7 +1,6 @@
 #include "client/cli/report.h"
 
 #include <algorithm>
-#include <array>
 #include <iterator>
 #include <map>
 #include <set>
@@ -88,20 +87,29 @@ std::string Indented(std::string_view text, std::string_view prefix, size_t max_
   return absl::StrCat(prefix, absl::StrJoin(lines, absl::StrCat("\n", prefix)), "\n");
 }
 
+bool IsCounted(const v1::Simulation& simulation) { return simulation.packets() > 0; }
+
 using Ranking = std::vector<const v1::RunnerFuture*>;
 
-// The sound ones that devices ran, and then those that a simulator did, each with the fastest
-// first.
-std::array<Ranking, 2> Rank(std::span<const v1::RunnerFuture> futures) {
-  std::array<Ranking, 2> rankings;
+// The sound results, each kind with the fastest first. No kind's times compare with another's.
+struct Rankings {
+  Ranking real;
+  Ranking emulated;  // Timed by a worker that runs in an emulator.
+  Ranking counted;
+};
+
+Rankings Rank(std::span<const v1::RunnerFuture> futures) {
+  Rankings all;
   for (const v1::RunnerFuture& future : futures) {
     const RunnerResult& result = future.result();
-    if (result.status() == v1::STATUS_OK) rankings[result.has_simulation()].push_back(&future);
+    if (result.status() != v1::STATUS_OK) continue;
+    Ranking& timed = result.has_simulation() ? all.emulated : all.real;
+    (IsCounted(result.simulation()) ? all.counted : timed).push_back(&future);
   }
-  for (Ranking& ranked : rankings) {
-    std::ranges::stable_sort(ranked, {}, [](auto* future) { return future->result().time_s(); });
+  for (Ranking* ranked : {&all.real, &all.emulated, &all.counted}) {
+    std::ranges::stable_sort(*ranked, {}, [](auto* future) { return future->result().time_s(); });
   }
-  return rankings;
+  return all;
 }
 
 std::string CountsText(const Ranking& ranked) {
@@ -143,20 +151,25 @@ std::string TimesText(const Ranking& ranked) {
         best > 0 ? absl::StrFormat("%.2fx", result.time_s() / best) : "-"};
     if (has_gflops) cells.push_back(GflopsText(result.gflops()));
     if (on_gpu) std::ranges::move(GpuCells(result.gpu()), std::back_inserter(cells));
-    cells.insert(cells.end(), {result.checked() ? "yes" : "no", result.noisy() ? "noisy" : ""});
+    cells.insert(cells.end(),
+                 {result.checked() ? "yes" : "no", result.has_simulation() ? "simulated"
+                                                   : result.noisy()        ? "noisy"
+                                                                           : ""});
     table.AddRow(std::move(cells));
     throttle_reasons.insert(result.gpu().throttle_reasons().begin(),
                             result.gpu().throttle_reasons().end());
     models.insert(result.device_model());
     noisy |= result.noisy();
   }
-  return absl::StrCat(
-      table.ToString(), "\nMeasured on ", absl::StrJoin(models, " and on "), ".\n",
-      throttle_reasons.empty()
-          ? ""
-          : absl::StrCat("The GPU slowed its clocks (", absl::StrJoin(throttle_reasons, ", "),
-                         "), so samples were taken again.\n"),
-      noisy ? "noisy: the machine was too busy for that time to be trusted.\n" : "");
+  std::string caveat =
+      noisy ? "noisy: the machine was too busy for that time to be trusted.\n" : "";
+  if (ranked[0]->result().has_simulation()) caveat = SimulationNote({});
+  return absl::StrCat(table.ToString(), "\nMeasured on ", absl::StrJoin(models, " and on "), ".\n",
+                      throttle_reasons.empty() ? ""
+                                               : absl::StrCat("The GPU slowed its clocks (",
+                                                              absl::StrJoin(throttle_reasons, ", "),
+                                                              "), so samples were taken again.\n"),
+                      caveat);
 }
 
 std::string_view OutputToShow(const RunnerResult& result) {
@@ -204,7 +217,7 @@ std::string GflopsText(double gflops) {
 
 void AddSimulation(const v1::Simulation& simulation, JsonObject& json) {
   json.Add("simulated", true);
-  if (simulation.packets() == 0) return;
+  if (!IsCounted(simulation)) return;
   json.Add("packets", simulation.packets())
       .Add("instructions", simulation.instructions())
       .Add("hvx_instructions", simulation.hvx_instructions())
@@ -212,6 +225,8 @@ void AddSimulation(const v1::Simulation& simulation, JsonObject& json) {
 }
 
 std::string SimulationNote(const v1::Simulation& simulation) {
+  if (!IsCounted(simulation))
+    return "Times are simulated: they are an emulator's, and no device's.\n";
   return absl::StrCat("Times are packets at a nominal ", simulation.nominal_clock_hz() / 1e9,
                       " GHz. They leave out stalls and caches, and are no device's.\n");
 }
@@ -248,6 +263,7 @@ JsonObject ResultJson(const v1::RunnerFuture& future) {
 JsonObject ComparisonJson(const v1::RunnerFuture& a, const v1::RunnerFuture& b) {
   JsonObject json;
   if (b.result().has_comparison()) AddComparison(b.result().comparison(), json);
+  if (b.result().has_simulation()) AddSimulation({}, json);
   v1::RunnerFuture b_alone = b;
   b_alone.mutable_result()->clear_comparison();
   return json.Add("a", ResultJson(a)).Add("b", ResultJson(b_alone));
@@ -255,9 +271,10 @@ JsonObject ComparisonJson(const v1::RunnerFuture& a, const v1::RunnerFuture& b) 
 
 std::string ResultsText(std::span<const v1::RunnerFuture> futures) {
   std::vector<std::string> paragraphs = Notes(futures);
-  const auto [timed, simulated] = Rank(futures);
-  if (!simulated.empty()) paragraphs.insert(paragraphs.begin(), CountsText(simulated));
-  if (!timed.empty()) paragraphs.insert(paragraphs.begin(), TimesText(timed));
+  const auto [real, emulated, counted] = Rank(futures);
+  if (!counted.empty()) paragraphs.insert(paragraphs.begin(), CountsText(counted));
+  if (!emulated.empty()) paragraphs.insert(paragraphs.begin(), TimesText(emulated));
+  if (!real.empty()) paragraphs.insert(paragraphs.begin(), TimesText(real));
   return Printable(absl::StrJoin(paragraphs, "\n"));
 }
 

@@ -54,6 +54,19 @@ TEST(Report, GpuUsageShowsOnlyWhatIsKnown) {
   EXPECT_THAT(ResultsText(futures), testing::ContainsRegex("42 +- +0 B.*\\(power\\)"));
 }
 
+TEST(Report, AnEmulatorsTimesAreMarkedAndRankedApart) {
+  std::vector futures = {Measured("real.c", 1), Measured("emulated.c", 3), Measured("hvx.c", 2)};
+  futures[1].mutable_result()->mutable_simulation();
+  futures[2].mutable_result()->mutable_simulation()->set_packets(7);
+  EXPECT_THAT(ResultsText(futures),
+              testing::ContainsRegex("real.c[^\n]* 1.00x +no *\n.*"
+                                     "emulated.c[^\n]* 1.00x +no +simulated\n.*an emulator's.*"
+                                     "hvx.c +7 +1.00x"));
+  const auto fields = Parsed(ResultJson(futures[1])).fields();
+  EXPECT_TRUE(fields.at("simulated").bool_value());
+  EXPECT_FALSE(fields.contains("packets"));
+}
+
 TEST(ResultJson, ASuccessHasExactTimesAndItsTargetAsAnObject) {
   const auto fields = Parsed(ResultJson(Measured("k.c", 1e-5 / 3))).fields();
   EXPECT_EQ(fields.at("status").string_value(), "ok");

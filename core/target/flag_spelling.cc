@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/status_macros.h"
+#include "core/target/processor.h"
 #include "core/target/tags.h"
 #include "core/target/target_kind.h"
 
@@ -56,11 +57,20 @@ const TargetKind* KindOfTag(std::string_view name) {
   return FindTargetKind(OptionOrZero<std::string>(tag->second, "kind"));
 }
 
+// A triple stands for the llvm target that has it.
+void ExpandTriple(StringList& words) {
+  const std::string head = absl::AsciiStrToLower(words.front());
+  if (head.find('/') != std::string::npos || TripleSystem(head).empty()) return;
+  words.front() = "llvm";
+  words.insert(words.begin() + 1, "-mtriple=" + head);
+}
+
 }  // namespace
 
 absl::StatusOr<TargetOptions> OptionsFromFlags(std::string_view text) {
-  KDYNO_ASSIGN_OR_RETURN(const StringList words, SplitWords(text));
+  KDYNO_ASSIGN_OR_RETURN(StringList words, SplitWords(text));
   if (words.empty()) return TargetOptions{};
+  ExpandTriple(words);
 
   const std::string head = absl::AsciiStrToLower(words.front());
   const bool is_tag = head.find('/') != std::string::npos;

@@ -59,6 +59,8 @@ INSTANTIATE_TEST_SUITE_P(
         {R"({"kind":"llvm","tag":"my/board","keys":["cpu"]})", R"({"tag":"my/board"})"},
         {"llvm -fast-math=0 -opt-level 0", R"({"fast-math":false,"opt-level":0})"},
         {"llvm -fast-math false -model=4", R"({"fast-math":false,"model":"4"})"},
+        {"AArch64-linux-gnu -mcpu=cortex-a76",
+         R"({"kind":"llvm","mtriple":"aarch64-linux-gnu","mcpu":"cortex-a76"})"},
         {"llvm -keys=a,b -device=c", R"({"keys":["a","b","c"]})"},
         {"llvm -mcpu=core-avx2 -mattr=-fma,+prefer-256-bit",
          R"({"mattr":["-fma","+prefer-256-bit"]})"},
@@ -73,6 +75,8 @@ INSTANTIATE_TEST_SUITE_P(
     testing::ValuesIn(std::vector<Row>{
         {"", "error: names no kind"},
         {"{}", "error: names no kind"},
+        {"arch64-linux-gnu", "error: did you mean 'aarch64'?"},
+        {"aarch64-linux-gnu -mtriple=x86_64-linux-gnu", "error: 'mtriple' is given twice"},
         {"lvm", "error: did you mean 'llvm'?"},
         {"h100", "error: did you mean 'nvidia/nvidia-h100'?"},
         {"nvidia/a100", "error: did you mean 'nvidia/nvidia-a100'?"},

@@ -11,7 +11,7 @@ namespace kdyno {
 
 // Starts the zygote, and returns this machine's CPUs as a device. `cpus` are those to time on. If
 // there are none: one thread of each core that this process may use, with one core left to the rest
-// of the machine unless a candidate needs them all.
+// of the machine unless a candidate needs them all. Of big and little cores, it takes the big.
 absl::StatusOr<std::unique_ptr<Device>> CreateCpuDevice(DeviceOptions options,
                                                         const std::vector<int>& cpus = {});
 

@@ -47,7 +47,8 @@ std::vector<fs::path> LibraryFolders() {
   for (const fs::path& toolkit : EntriesOf("/usr/local", "cuda")) toolkits.push_back(toolkit);
   for (const fs::path& toolkit : toolkits) {
     // Not `lib`, where Conda also has a C++ runtime that would take the place of ours.
-    for (const char* folder : {"lib64", "targets/x86_64-linux/lib"})
+    for (const char* folder : {"lib64", "targets/x86_64-linux/lib", "targets/aarch64-linux/lib",
+                               "targets/sbsa-linux/lib"})
       candidates.push_back(toolkit / folder);
   }
 

@@ -78,6 +78,7 @@ class CoreDevice final : public Device {
     for (RunnerResult& result : results) {
       result.mutable_method()->mutable_cpus()->Assign(lease.cpus().begin(), lease.cpus().end());
       result.mutable_method()->set_sandboxed(use_.info.sandboxed());
+      if (use_.emulated) result.mutable_simulation();
       if (result.status() == v1::STATUS_OK && is_disturbed) result.set_noisy(true);
     }
     return results;

@@ -18,6 +18,7 @@ namespace kdyno {
 struct CoreUse {
   v1::WorkerInfo info;    // As Device::Describe gives it, but for `sandboxed`.
   std::vector<int> cpus;  // In order of preference.
+  bool emulated = false;  // Every result is then marked as simulated.
   std::unique_ptr<Zygote> zygote;
   // For one group, on the cores that it has leased.
   std::function<std::unique_ptr<Rig>(SandboxHost, std::vector<int>)> make_rig;

@@ -1,7 +1,5 @@
 #include "worker/sandbox/arena.h"
 
-#include <cpuid.h>
-#include <immintrin.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include <utility>
 
 #include "core/base/status_macros.h"
+#include "worker/sandbox/cache_flush.h"
 
 namespace kdyno {
 namespace {
@@ -18,18 +17,6 @@ constexpr size_t kLeastRedZone = 4 * kCacheLine;
 
 bool IsAll(std::string_view bytes, char paint) {
   return bytes[0] == paint && bytes.substr(1) == bytes.substr(0, bytes.size() - 1);
-}
-
-// The plain instruction waits for each line in turn, and is many times slower.
-[[gnu::target("clflushopt")]] void Flush(std::span<char> bytes) {
-  static const bool kUnordered = [] {
-    unsigned a, b, c, d;
-    return __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 && (b & bit_CLFLUSHOPT) != 0;
-  }();
-  for (size_t offset = 0; offset < bytes.size(); offset += kCacheLine) {
-    kUnordered ? _mm_clflushopt(&bytes[offset]) : _mm_clflush(&bytes[offset]);
-  }
-  _mm_mfence();
 }
 
 }  // namespace
@@ -84,6 +71,6 @@ void Arena::PaintRedZones() {
   }
 }
 
-void Arena::FlushFromCaches(size_t tensor) { Flush(ElementsOf(tensor)); }
+void Arena::FlushFromCaches(size_t tensor) { FlushCaches(ElementsOf(tensor)); }
 
 }  // namespace kdyno

@@ -16,6 +16,16 @@ using Clock = std::chrono::steady_clock;
 
 double Seconds(Clock::duration duration) { return std::chrono::duration<double>(duration).count(); }
 
+// Arm's counter ticks as seldom as every 52 ns, so a short call can seem to take no time.
+double TickSeconds() {
+#ifdef __aarch64__
+  uint64_t hertz;
+  asm("mrs %0, cntfrq_el0" : "=r"(hertz));
+  if (hertz != 0) return 1 / static_cast<double>(hertz);
+#endif
+  return 1e-9;
+}
+
 struct Usage {
   double cpu_seconds;
   int64_t preemptions;
@@ -50,7 +60,7 @@ absl::StatusOr<SandboxReply> CallTimer::Run(const CallRequest& request) {
     reply.checksum = arguments_.ChecksumOfWritable();
   }
   const Usage after = UsageSoFar();
-  reply.seconds = *seconds;
+  reply.seconds = std::max(*seconds, TickSeconds());
   reply.preempted = after.preemptions > before.preemptions &&
                     after.cpu_seconds - before.cpu_seconds < 0.9 * *seconds;
   reply.peak_resident_bytes = after.peak_resident_bytes;

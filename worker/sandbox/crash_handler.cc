@@ -10,7 +10,10 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
+#include <optional>
 #include <string_view>
+
+#include "worker/sandbox/fault.h"
 
 namespace kdyno {
 namespace {
@@ -19,24 +22,6 @@ namespace {
 CrashContext context;
 std::atomic_flag reporting;
 alignas(64) std::array<char, 256 << 10> handler_stack;
-
-struct Fault {
-  uintptr_t instruction;
-  const uintptr_t* stack_top;
-  bool is_write;
-};
-
-Fault FaultOf(const ucontext_t& state) {
-#ifdef __x86_64__
-  constexpr greg_t kWriteBit = 2;
-  const greg_t* registers = state.uc_mcontext.gregs;
-  return {static_cast<uintptr_t>(registers[REG_RIP]),
-          reinterpret_cast<const uintptr_t*>(registers[REG_RSP]),
-          (registers[REG_ERR] & kWriteBit) != 0};
-#else
-#error "The crash handler does not know this architecture's signal context."
-#endif
-}
 
 // A kernel may carry its own copy of the C++ runtime.
 bool IsRuntime(std::string_view symbol) {
@@ -70,13 +55,15 @@ void NameFunctions(uintptr_t instruction) {
   _Unwind_Backtrace(FindKernelFrame, &frames_left);
 }
 
-void OnFatalSignal(int signal, siginfo_t* info, void* state) {
-  const Fault fault = FaultOf(*static_cast<ucontext_t*>(state));
+void OnFatalSignal(int signal, siginfo_t* info, void* signal_context) {
+  const ucontext_t& state = *static_cast<ucontext_t*>(signal_context);
+  const std::optional<bool> is_write = WasWrite(state);
   const auto* address = static_cast<const char*>(info->si_addr);
   GuardedArguments* const arguments = context.arguments;
   const bool has_address =
       signal == SIGSEGV && (info->si_code == SEGV_MAPERR || info->si_code == SEGV_ACCERR);
-  if (has_address && fault.is_write && arguments != nullptr && arguments->NoteStore(address))
+  // A watched tensor can still be read, so a fault there that is of no known kind is a store.
+  if (has_address && is_write != false && arguments != nullptr && arguments->NoteStore(address))
     return;
 
   // Of several threads that fault, the first reports.
@@ -89,7 +76,7 @@ void OnFatalSignal(int signal, siginfo_t* info, void* state) {
     const std::optional<GuardedArguments::GuardHit> hit =
         arguments != nullptr ? arguments->FindGuard(address) : std::nullopt;
     const std::span<const char> guard = context.stack_guard;
-    report.is_write = fault.is_write;
+    report.is_write = is_write ? int32_t{*is_write} : -1;
     const bool overflowed = address >= guard.data() && address < guard.data() + guard.size();
     // The guard is as large as the stack.
     report.overflowed_stack_bytes = overflowed ? static_cast<int32_t>(guard.size()) : 0;
@@ -97,9 +84,9 @@ void OnFatalSignal(int signal, siginfo_t* info, void* state) {
     report.address = hit ? hit->offset : reinterpret_cast<intptr_t>(address);
   }
   // After a call through a bad pointer, only the return address tells where it came from.
-  const bool jumped_nowhere =
-      has_address && fault.instruction == reinterpret_cast<uintptr_t>(address);
-  NameFunctions(jumped_nowhere ? *fault.stack_top - 1 : fault.instruction);
+  const uintptr_t instruction = FaultingInstruction(state);
+  const bool jumped_nowhere = has_address && instruction == reinterpret_cast<uintptr_t>(address);
+  NameFunctions(jumped_nowhere ? ReturnAddress(state) - 1 : instruction);
   _exit(1);
 }
 

@@ -49,6 +49,8 @@ std::string_view MeaningOf(int signal) {
       return ": an invalid address, a misaligned vector access, or a thread's stack overflow";
     case SIGILL:
       return ": a trap, or an instruction that this CPU lacks; check --target and --cflags";
+    case SIGTRAP:
+      return ": a trap or a breakpoint, as __builtin_trap is on AArch64";
     case SIGFPE:
       return ": an integer division by zero, or one that overflows";
     case SIGABRT:

@@ -68,7 +68,8 @@ FileAccess::FileAccess(SandboxProfile profile, std::span<const std::string> read
   if (profile == SandboxProfile::kCuda) AddCudaRules();
   if (profile == SandboxProfile::kHexagon && !readable_paths.empty()) {
     // A simulator that is not static also needs the dynamic linker.
-    for (const char* path : {readable_paths[0].c_str(), "/lib64/ld-linux-x86-64.so.2"}) {
+    for (const char* path :
+         {readable_paths[0].c_str(), "/lib64/ld-linux-x86-64.so.2", "/lib/ld-linux-aarch64.so.1"}) {
       AddRule(path, kReadFile | kExecute, rules_);
     }
   }
@@ -86,8 +87,9 @@ void FileAccess::AddCudaRules() {
   std::error_code error;
   for (const auto& device : std::filesystem::directory_iterator("/dev", error)) {
     const std::string name = device.path().filename();
-    // The last is how WSL reaches a GPU.
-    if (name.starts_with("nvidia") || name == "dxg")
+    // After the first come a Jetson's, and the last is how WSL reaches a GPU.
+    if (name.starts_with("nvidia") || name.starts_with("nvhost") || name == "nvgpu" ||
+        name == "nvmap" || name == "host1x-fence" || name == "dxg")
       AddRule(device.path(), kRead | kRightsOfFiles, rules_);
   }
 }

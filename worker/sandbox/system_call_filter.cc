@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -18,6 +19,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "core/base/status_macros.h"
+#include "core/base/unique_fd.h"
 
 namespace kdyno {
 namespace {
@@ -65,6 +67,8 @@ class RuleWriter {
            std::initializer_list<scmp_arg_cmp> conditions = {}) {
     for (const std::string_view name : absl::StrSplit(names, ' ')) {
       const int number = seccomp_syscall_resolve_name(std::string(name).c_str());
+      // It knows the name from another architecture. AArch64 has no `open` or `fork`, for one.
+      if (number < __NR_SCMP_ERROR) continue;
       if (seccomp_rule_add_array(context_.get(), action, number, conditions.size(),
                                  conditions.begin()) != 0) {
         status_.Update(absl::InternalError(absl::StrCat("libseccomp refuses a rule for ", name)));
@@ -76,10 +80,14 @@ class RuleWriter {
     KDYNO_RETURN_IF_ERROR(status_);
     constexpr int kAsBinaryTree = 2;
     KDYNO_RET_CHECK(seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, kAsBinaryTree) == 0);
-    size_t bytes = 0;
-    KDYNO_RET_CHECK(seccomp_export_bpf_mem(context_.get(), nullptr, &bytes) == 0);
+    // Before 2.6, libseccomp exports only to a file.
+    const UniqueFd file(memfd_create("filter", MFD_CLOEXEC));
+    if (!file.valid()) return absl::ErrnoToStatus(errno, "cannot compile the seccomp filter");
+    KDYNO_RET_CHECK(seccomp_export_bpf(context_.get(), file.get()) == 0);
+    const off_t bytes = lseek(file.get(), 0, SEEK_CUR);
+    KDYNO_RET_CHECK(bytes > 0);
     std::vector<sock_filter> program(bytes / sizeof(sock_filter));
-    KDYNO_RET_CHECK(seccomp_export_bpf_mem(context_.get(), program.data(), &bytes) == 0);
+    KDYNO_RET_CHECK(pread(file.get(), program.data(), bytes, 0) == bytes);
     return program;
   }
 
@@ -123,6 +131,12 @@ absl::StatusOr<SystemCallFilter> SystemCallFilter::Compile(SandboxProfile profil
   rules.Add(SCMP_ACT_ALLOW, "prlimit64", {Equals(0, 0)});
   for (const int option : {PR_SET_NAME, PR_GET_NAME})
     rules.Add(SCMP_ACT_ALLOW, "prctl", {Equals(0, option)});
+#ifdef __aarch64__
+  // Libraries ask how long SVE's and SME's vectors are. The toolchain's headers predate SME.
+  constexpr int kSmeGetLength = 64;
+  for (const int option : {PR_SVE_GET_VL, kSmeGetLength})
+    rules.Add(SCMP_ACT_ALLOW, "prctl", {Equals(0, option)});
+#endif
   // The others can send signals, or take locks that reach outside.
   for (const int command : {F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL}) {
     rules.Add(SCMP_ACT_ALLOW, "fcntl", {Equals(1, command)});

@@ -28,6 +28,9 @@ class SystemCallFilter {
   // Confines every thread of the process.
   absl::Status Enforce() const;
 
+  // As compiled, with a stand-in for the process's id.
+  const std::vector<sock_filter>& program() const { return program_; }
+
  private:
   std::vector<sock_filter> program_;
 };

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/base/status_macros.h"
+#include "llvm/ExecutionEngine/JITLink/ELF_aarch64.h"
 #include "llvm/ExecutionEngine/JITLink/ELF_x86_64.h"
 #include "llvm/ExecutionEngine/JITLink/JITLink.h"
 #include "worker/cpu/loader/shared_library.h"
@@ -21,6 +22,15 @@ namespace {
 
 namespace jitlink = llvm::jitlink;
 
+// JITLink's generic functions would bring every architecture's code into the zygote.
+#ifdef __aarch64__
+constexpr auto& kReadObject = jitlink::createLinkGraphFromELFObject_aarch64;
+constexpr auto& kLink = jitlink::link_ELF_aarch64;
+#else
+constexpr auto& kReadObject = jitlink::createLinkGraphFromELFObject_x86_64;
+constexpr auto& kLink = jitlink::link_ELF_x86_64;
+#endif
+
 constexpr char kRemedy[] = "; build it as a shared library, with -shared -fPIC";
 
 // An object whose addresses are known, and which waits for those of what it uses.
@@ -31,6 +41,7 @@ struct PendingLookup {
 
 struct LinkState {
   Symbols& symbols;
+  // It also invalidates the instruction cache for the code that it maps, as AArch64 requires.
   jitlink::InProcessMemoryManager memory{static_cast<uint64_t>(getpagesize())};
   std::vector<PendingLookup> lookups;
   std::vector<std::span<void (*const)()>> constructors;
@@ -127,7 +138,7 @@ absl::Status Answer(PendingLookup& lookup, LinkState& state) {
 absl::Status StartLink(std::string_view object,
                        const std::shared_ptr<llvm::orc::SymbolStringPool>& names,
                        LinkState& state) {
-  auto graph = jitlink::createLinkGraphFromELFObject_x86_64({object, "the object"}, names);
+  auto graph = kReadObject({object, "the object"}, names);
   if (!graph)
     return absl::InvalidArgumentError(
         "cannot read the object: " + llvm::toString(graph.takeError()) + kRemedy);
@@ -137,7 +148,7 @@ absl::Status StartLink(std::string_view object,
                                         kRemedy);
     }
   }
-  jitlink::link_ELF_x86_64(std::move(*graph), std::make_unique<LinkContext>(state));
+  kLink(std::move(*graph), std::make_unique<LinkContext>(state));
   return state.status;
 }
 

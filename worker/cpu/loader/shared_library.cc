@@ -1,6 +1,7 @@
 #include "worker/cpu/loader/shared_library.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 
 #include <cstdint>
 #include <vector>
@@ -25,6 +26,11 @@ absl::Status LastLinkerError(std::string_view path) {
   std::string_view text = dlerror();
   absl::ConsumePrefix(&text, absl::StrCat(path, ": "));
   if (absl::ConsumePrefix(&text, "undefined symbol: ")) return UndefinedSymbolError(text);
+  if (text.find("version `GLIBC_") != std::string_view::npos) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(text, "; build it against a C library no newer than the worker's, ",
+                     gnu_get_libc_version()));
+  }
   const bool lacks_library = text.find("cannot open shared object") != std::string_view::npos;
   return absl::InvalidArgumentError(absl::StrCat(
       text,

@@ -8,6 +8,8 @@ void SpinUntil(Condition condition) {
   for (uint32_t spins = 1; !condition(); ++spins) {
 #ifdef __x86_64__
     __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
 #endif
     // In case the thread that it waits for needs this core.
     if (spins % 4096 == 0) std::this_thread::yield();
