@@ -22,6 +22,9 @@ from tests.harness.manual import blocks_of, commands_of
 # what starts this test.
 SUITES = ("./dev lint", "./dev test", "./dev test --full", "./dev system")
 
+# From a page's namespaces, these would start a second Bazel server on the checkout's files.
+_NEEDS_THE_CHECKOUT = re.compile(r"\./dev (?!help|python (?!-m pytest))")
+
 KEEPS_RUNNING = "keeps running"
 # What a coordinator and a worker say once they are ready.
 _READY = re.compile(r"listening on|connected to \S+ as ")
@@ -38,6 +41,9 @@ def without_comment(command):
 def plan(block):
     """Each command of an `sh` block, with the exit status that its note gives or KEEPS_RUNNING."""
     commands = commands_of(block.text)
+    for command in map(without_comment, commands):
+        if command not in SUITES and _NEEDS_THE_CHECKOUT.search(command):
+            raise PageError(f"{block}: have tests/system/test_dev_commands.py run `{command}`")
     endings = dict.fromkeys(commands, 0)
     for clause in filter(None, block.note.split("; ")):
         found = re.fullmatch(rf"({KEEPS_RUNNING}|exits with (\d+)): (.+)", clause)

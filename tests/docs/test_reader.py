@@ -58,6 +58,7 @@ def test_notes_allow_for_servers_and_for_failures(follow):
         ([block("true", note="keeps running: true")], "did not keep running"),
         ([block("true", note="keeps running: serve")], "no command has the note's words"),
         ([block("true", note="skip")], "is no note"),
+        ([block("./dev test\n./dev build")], "test_dev_commands.py run `./dev build`"),
         ([block("echo 'open")], "no complete command"),
         ([block("echo a 1"), block("b 1", "text")], "nothing like this was printed"),
         ([block("true"), block("1 / 0", "python")], 'page.md", line 6'),

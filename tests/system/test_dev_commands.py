@@ -1,7 +1,7 @@
-"""The long commands of docs/development.md, docs/benchmarks.md and docs/cuda.md, in small forms.
+"""The manual's `./dev` commands, which run in the checkout itself.
 
-They show that each command still runs to its end, and say nothing of the figures. Where a benchmark
-has several parts, its shortest runs.
+The long ones run in small forms, which show that each still reaches its end, and say nothing of its
+figures. Of a benchmark with several parts, only one runs.
 """
 
 import json
@@ -12,8 +12,13 @@ import sys
 
 import pytest
 
+from tests.docs.reader import SUITES, without_comment
 from tests.harness import ROOT
-from tests.harness.manual import block_with, commands_of, prose_of
+from tests.harness.manual import block_with, blocks_of, commands_of, prose_of
+
+PAGES = ("README.md", "CONTRIBUTING.md", "docs/development.md")
+THIS_FILE = "tests/system/test_dev_commands.py"
+HAS_A_SMALL_FORM = re.compile(r"\./dev (bench|campaign|faults|format|fuzz|package)\b")
 
 SMALL_FLAGS = {
     "compare": "--runs 1",
@@ -26,14 +31,29 @@ SMALL_FLAGS = {
 # These have no flag for their size, so their constants are changed.
 SMALL_SETTINGS = {
     "peers": ("BATCH_SIZES = {1: 41}; bench.WORKLOADS = bench.WORKLOADS[:1]", ""),
-    "scale": ("WORKERS = 10; bench.QUEUES = (1000, 2000); bench.RESULTS_A_ROUND = 100", ""),
+    "scale": ("WORKERS = 10; bench.QUEUES = (4000, 8000); bench.RESULTS_A_ROUND = 2000", ""),
     "tvm": ("CANDIDATES = 4", "defaults --plot reruns.svg"),
 }
 
 
-def run(*command, folder=ROOT, **variables):
+def run(*command, folder=ROOT):
     env = os.environ | {"KDYNO_NO_BUILD": "1", "PYTHONPATH": f"{ROOT}:{os.environ['PYTHONPATH']}"}
-    return subprocess.run(command, cwd=folder, env=env | variables, capture_output=True, text=True)
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+
+
+def succeed(command, folder=ROOT):
+    """Unlike `run`, it lets the command build what it needs. Returns all that was printed."""
+    finished = subprocess.run(["bash", "-c", command], cwd=folder, capture_output=True, text=True)
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+    return finished.stdout + finished.stderr
+
+
+def other_commands():
+    """Those of the blocks that name this file, unless they are suites or have a small form."""
+    blocks = [block for page in PAGES if (ROOT / page).exists() for block in blocks_of(page)]
+    script = "".join(block.text for block in blocks if block.run_by == THIS_FILE)
+    commands = dict.fromkeys(map(without_comment, commands_of(script)))
+    return [one for one in commands if one not in SUITES and not HAS_A_SMALL_FORM.match(one)]
 
 
 def assert_reported(finished, figures):
@@ -74,10 +94,24 @@ def test_a_benchmark_with_small_settings(name, tmp_path):
     ],
 )
 def test_a_campaign(command, ending):
-    # Unlike the others, these build what they run, unless this test was told not to.
-    finished = subprocess.run(["./dev", *command.split()], cwd=ROOT, capture_output=True, text=True)
-    assert finished.returncode == 0, finished.stdout + finished.stderr
-    assert ending in finished.stdout + finished.stderr
+    assert ending in succeed(f"./dev {command}")
+
+
+def test_format(tmp_path):
+    files = "git ls-files -z --cached --others --exclude-standard"
+    succeed(f"{files} | tar -c --null --ignore-failed-read -T - | tar -x -C {tmp_path}")
+    (tmp_path / "a.cc").write_text("int  a ;\n")
+    (tmp_path / "a.py").write_text("a=1\n")
+    succeed("git init --quiet && ./dev format", tmp_path)
+    assert (tmp_path / "a.cc").read_text() == "int a;\n"
+    assert (tmp_path / "a.py").read_text() == "a = 1\n"
+
+
+def test_the_other_commands_as_they_are_written():
+    commands = other_commands()
+    assert commands
+    for command in commands:
+        succeed(command)
 
 
 def test_preparing_the_run_on_a_gpu(tmp_path):
@@ -86,7 +120,7 @@ def test_preparing_the_run_on_a_gpu(tmp_path):
         (package, f"--output {tmp_path} --level 0 --limit 200"),
         (artifacts, f"--output {tmp_path}/tvm"),
     ):
-        finished = run("bash", "-c", f"{command.partition('#')[0]} {flags}")
+        finished = run("bash", "-c", f"{without_comment(command)} {flags}")
         assert finished.returncode == 0, finished.stderr
     assert list(tmp_path.glob("kdyno-*-x86_64.tar.xz"))
     assert json.loads((tmp_path / "tvm/index.json").read_text())["arch"] == "sm_90"
