@@ -26,6 +26,7 @@ SUITES = ("./dev lint", "./dev test", "./dev test --full", "./dev system")
 _NEEDS_THE_CHECKOUT = re.compile(r"\./dev (?!help|python (?!-m pytest))")
 
 KEEPS_RUNNING = "keeps running"
+_SERVER = re.compile(r"kdyno (serve|worker)\b(?!.*--help)")
 # What a coordinator and a worker say once they are ready.
 _READY = re.compile(r"listening on|connected to \S+ as ")
 
@@ -55,6 +56,9 @@ def plan(block):
             if not named:
                 raise PageError(f"{block}: no command has the note's words '{words}'")
             endings.update(dict.fromkeys(named, int(found[2]) if found[2] else KEEPS_RUNNING))
+    for command, ending in endings.items():
+        if ending == 0 and _SERVER.search(without_comment(command)):
+            raise PageError(f"{block}: `{command}` needs a note `{KEEPS_RUNNING}: ...`")
     return [(command, endings[command]) for command in commands]
 
 

@@ -57,6 +57,7 @@ def test_notes_allow_for_servers_and_for_failures(follow):
         ([block("true", note="exits with 1: true")], "exit status 0, not 1"),
         ([block("true", note="keeps running: true")], "did not keep running"),
         ([block("true", note="keeps running: serve")], "no command has the note's words"),
+        ([block("kdyno serve")], "needs a note `keeps running"),
         ([block("true", note="skip")], "is no note"),
         ([block("./dev test\n./dev build")], "test_dev_commands.py run `./dev build`"),
         ([block("echo 'open")], "no complete command"),
