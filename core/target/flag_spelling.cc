@@ -60,6 +60,8 @@ const TargetKind* KindOfTag(std::string_view name) {
 // A triple stands for the llvm target that has it.
 void ExpandTriple(StringList& words) {
   const std::string head = absl::AsciiStrToLower(words.front());
+  // `cuda` alone is also the name of a system.
+  if (head.find('-') == std::string::npos) return;
   if (head.find('/') != std::string::npos || TripleSystem(head).empty()) return;
   words.front() = "llvm";
   words.insert(words.begin() + 1, "-mtriple=" + head);
