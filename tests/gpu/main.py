@@ -56,7 +56,7 @@ def select(checks, patterns):
 
 
 def newest_archive():
-    if archives := list(DIST.glob("kdyno-*.tar.xz")):
+    if archives := list(DIST.glob("kdyno-*-x86_64.tar.xz")):
         return max(archives, key=lambda path: path.stat().st_mtime)
     raise ValueError(f"{DIST} holds no archive: make one with `./dev package`, and bring it along")
 

@@ -15,12 +15,11 @@ V66 = ("--target", "qcom/hexagon-v66")
 def test_the_commands_of_the_docs_get_ever_cheaper(simulator: Farm) -> None:
     page = (ROOT / "docs/hexagon.md").read_text()
     script = re.search(r"^```sh\n(.*?)^```", page, re.DOTALL | re.MULTILINE)[1]
-    for name in ("kdyno", "examples"):
-        (simulator.folder / name).symlink_to(ROOT / name)
+    (simulator.folder / "examples").symlink_to(ROOT / "examples")
     output = subprocess.check_output(
-        ["bash", "-ec", script.replace("./kdyno", "./kdyno --json").replace("128", "4")],
+        ["bash", "-ec", script.replace("kdyno ", "kdyno --json ").replace("128", "4")],
         cwd=simulator.folder,
-        env={**simulator.env, "KDYNO_NO_BUILD": "1"},
+        env=simulator.env,
         text=True,
     )
     *steps, tuned, exported = map(int, re.findall(r'"packets": ?(\d+)', output))
