@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/status_macros.h"
-#include "core/target/processor.h"
 #include "core/target/tags.h"
 #include "core/target/target_kind.h"
 
@@ -57,12 +57,12 @@ const TargetKind* KindOfTag(std::string_view name) {
   return FindTargetKind(OptionOrZero<std::string>(tag->second, "kind"));
 }
 
-// A triple stands for the llvm target that has it.
+// A Linux triple stands for the llvm target that has it.
 void ExpandTriple(StringList& words) {
   const std::string head = absl::AsciiStrToLower(words.front());
   // `cuda` alone is also the name of a system.
   if (head.find('-') == std::string::npos) return;
-  if (head.find('/') != std::string::npos || TripleSystem(head).empty()) return;
+  if (absl::StrContains(head, '/') || !absl::StrContains(head, "-linux")) return;
   words.front() = "llvm";
   words.insert(words.begin() + 1, "-mtriple=" + head);
 }
