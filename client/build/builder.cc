@@ -15,6 +15,7 @@
 #include "client/build/build_cache.h"
 #include "client/build/compilation.h"
 #include "client/build/compiler.h"
+#include "client/build/cross_compiler.h"
 #include "client/build/cuda_compiler.h"
 #include "client/build/hexagon_builder.h"
 #include "client/build/libraries.h"
@@ -56,8 +57,7 @@ absl::StatusOr<Target> ProcessorOf(const Target& target) {
 absl::StatusOr<Compilation> CompilationFor(const Compiler& compiler, const Target& target) {
   if (IsHexagon(target)) return HexagonCompilation(compiler, target);
   KDYNO_ASSIGN_OR_RETURN(const Target processor, ProcessorOf(target));
-  Compilation compilation = {.compiler = &compiler,
-                             .trailing_flags = LinkFlags(compiler, processor)};
+  Compilation compilation = {.compiler = &compiler, .trailing_flags = LinkFlags(compiler)};
   KDYNO_ASSIGN_OR_RETURN(compilation.leading_flags, CompileFlags(compiler, processor));
   return compilation;
 }
@@ -111,11 +111,17 @@ class Planner {
     return absl::OkStatus();
   }
 
+  absl::StatusOr<Compiler> FindCompilerOf(Language language) const {
+    const std::string name = IsNvcc(options_.compiler) ? "" : options_.compiler;
+    if (IsHexagon(target_)) return FindClang(name, language);
+    KDYNO_ASSIGN_OR_RETURN(const Target processor, ProcessorOf(target_));
+    return FindCompilerFor(processor, name, language,
+                           cuda_ ? std::span<const std::string>() : options_.flags);
+  }
+
   absl::StatusOr<Compilation> CompilationOf(const BuildJob& job, Language language) {
     if (!compilers_.contains(language)) {
-      const std::string name = IsNvcc(options_.compiler) ? "" : options_.compiler;
-      KDYNO_ASSIGN_OR_RETURN(Compiler found, IsHexagon(target_) ? FindClang(name, language)
-                                                                : FindCompiler(name, language));
+      KDYNO_ASSIGN_OR_RETURN(Compiler found, FindCompilerOf(language));
       compilers_.emplace(language, std::move(found));
     }
     KDYNO_ASSIGN_OR_RETURN(Compilation compilation,

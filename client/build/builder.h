@@ -31,7 +31,7 @@ struct BuildJob {
 };
 
 struct BuildOptions {
-  // Default: see FindCompiler and CudaCompiler.
+  // Default: see FindCompilerFor and CudaCompiler.
   std::string compiler;
   // They follow the builder's own, and so override them.
   std::vector<std::string> flags;

@@ -38,7 +38,8 @@ std::vector<std::string> CommandOf(const Compilation& compilation, const std::st
 // Whether the flag lets something decide the library that neither the key nor the depfile covers:
 // another source, an archive, a file of flags, a profile, or the compiling machine.
 bool DefeatsCaching(const std::string& flag) {
-  if (flag.starts_with("-D") || flag == "-lm" || flag == "-l:libstdc++.a" || flag == "-lineinfo")
+  if (flag.starts_with("-D") || flag == "-lm" || flag == "-lstdc++" || flag == "-l:libstdc++.a" ||
+      flag == "-lineinfo")
     return false;
   if (flag.starts_with("-fprofile") || absl::StrContains(flag, "=native")) return true;
   // One flag may hold several, as in -Wl,--whole-archive,libx.a,--no-whole-archive.
@@ -104,6 +105,13 @@ std::string Diagnostics(const Compilation& compilation, const Completion& comple
   return absl::StrCat(text.substr(0, kMaxDiagnosticBytes), "\n(cut short)");
 }
 
+// A line for a failure that may come from what a cross compiler lacks.
+std::string Advice(const Compiler& compiler, std::string_view output) {
+  const bool misses_part =
+      absl::StrContains(output, "file not found") || absl::StrContains(output, "invalid linker");
+  return misses_part && !compiler.lack.empty() ? "\n" + compiler.lack : "";
+}
+
 }  // namespace
 
 std::vector<fs::path> FoldersAfter(std::string_view flag, const Compilation& compilation) {
@@ -147,7 +155,8 @@ absl::StatusOr<Compiled> Compile(const Compilation& compilation, BuildCache& cac
   }
   KDYNO_RETURN_IF_ERROR(completion.status());
   if (completion->wait_status != 0) {
-    return absl::InvalidArgumentError(Diagnostics(compilation, *completion));
+    return absl::InvalidArgumentError(Diagnostics(compilation, *completion) +
+                                      Advice(*compilation.compiler, completion->output));
   }
 
   absl::StatusOr<std::string> library = ReadFile(output);

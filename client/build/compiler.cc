@@ -1,6 +1,5 @@
 #include "client/build/compiler.h"
 
-#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <optional>
@@ -34,13 +33,6 @@ std::string VersionIn(std::string_view answer) {
 
 bool IsCxxDriver(const Compiler& compiler) {
   return absl::StrContains(compiler.program.filename().native(), "++");
-}
-
-// Whether clang builds for another architecture, whose C library it will not have.
-bool IsCrossBuild(const Compiler& compiler, const Target& target) {
-  return std::ranges::any_of(
-      CompilerFlags(target, compiler.family).value_or(std::vector<std::string>()),
-      [](const std::string& flag) { return flag.starts_with("--target"); });
 }
 
 }  // namespace
@@ -89,12 +81,19 @@ absl::StatusOr<std::vector<std::string>> CompileFlags(const Compiler& compiler,
   return flags;
 }
 
-std::vector<std::string> LinkFlags(const Compiler& compiler, const Target& target) {
+std::vector<std::string> LinkFlags(const Compiler& compiler) {
   // A kernel's own `select` or `index` must not resolve to the C library's.
   std::vector<std::string> flags = {"-Wl,-Bsymbolic,--as-needed"};
+  if (!compiler.bare_flags.empty()) {
+    flags.insert(flags.end(), compiler.bare_flags.begin(), compiler.bare_flags.end());
+    return flags;
+  }
   if (compiler.from_toolchain) flags.emplace_back("-fuse-ld=lld");
-  if (compiler.from_toolchain && IsCrossBuild(compiler, target)) {
-    flags.emplace_back("-nostdlib");
+  // The worker has its own C++ runtime. The compiler's would need a newer glibc than a board may
+  // have.
+  if (compiler.is_cross) {
+    if (compiler.language == Language::kCxx) flags.emplace_back("-lstdc++");
+    flags.insert(flags.end(), {"-pthread", "-lm"});
     return flags;
   }
   if (compiler.language == Language::kCxx) {

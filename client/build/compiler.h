@@ -24,6 +24,12 @@ struct Compiler {
   Language language;
   // It is kdyno's own, and has lld beside it.
   bool from_toolchain;
+  // It builds for another architecture than this machine's.
+  bool is_cross = false;
+  // For a clang without the target's libraries: the flags that make do, and what to tell a user
+  // whose kernel needs more.
+  std::vector<std::string> bare_flags;
+  std::string lack;
 };
 
 // `name` if not empty, else the clang of $KDYNO_TOOLCHAIN, else the system's cc or c++. A
@@ -38,7 +44,7 @@ absl::StatusOr<std::vector<std::string>> CompileFlags(const Compiler& compiler,
                                                       const Target& target);
 
 // The flags that follow the file, and link what a worker cannot be expected to have.
-std::vector<std::string> LinkFlags(const Compiler& compiler, const Target& target);
+std::vector<std::string> LinkFlags(const Compiler& compiler);
 
 }  // namespace kdyno
 

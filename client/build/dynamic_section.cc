@@ -35,7 +35,7 @@ DynamicSection ReadDynamicSection(std::string_view file) {
   const Elf64_Shdr& table = sections[dynamic->sh_link];
   const std::string_view strings = Slice(file, table.sh_offset, table.sh_size);
 
-  DynamicSection section;
+  DynamicSection section = {.machine = header[0].e_machine};
   for (const auto& entry : Records<Elf64_Dyn>(Slice(file, dynamic->sh_offset, dynamic->sh_size))) {
     std::string_view text = Slice(strings, entry.d_un.d_val, strings.size());
     text = text.substr(0, text.find('\0'));

@@ -9,6 +9,7 @@ namespace kdyno {
 
 // What a shared library tells the dynamic linker.
 struct DynamicSection {
+  int machine = 0;  // ELF's number for it.
   std::string soname;
   std::vector<std::string> needed;
   std::vector<std::string> run_paths;  // With $ORIGIN as written.

@@ -83,7 +83,10 @@ const LibraryFinder::File* LibraryFinder::Resolve(const std::string& name, const
     std::error_code error;
     const fs::path canonical = fs::canonical(folder / name, error);
     if (error) continue;
-    return IsInSystemFolder(canonical) ? nullptr : Load(folder / name).value_or(nullptr);
+    if (IsInSystemFolder(canonical)) return nullptr;
+    const File* file = Load(folder / name).value_or(nullptr);
+    // A cross compiler's folders also hold this machine's libraries.
+    if (file == nullptr || file->dynamic.machine == user.dynamic.machine) return file;
   }
   return nullptr;
 }
