@@ -43,7 +43,7 @@ def test_the_queue_is_counted_by_target_in_a_fixed_set_of_series(farm):
         "llvm -mcpu=znver4": 2,
         "llvm -mtriple=aarch64-linux-gnu": 4,
         "cuda -arch=sm_90": 8,
-        "cuda -arch=sm_80 -model=mine": 16,
+        '{"kind": "cuda", "arch": "sm_80", "model": "mine"}': 16,
     }
     with Api(farm) as api:
         for target, count in targets.items():

@@ -1,6 +1,7 @@
 """Who gets what from `serve --web`. tests/system/test_browser.py has the page itself."""
 
 import re
+import subprocess
 from urllib.parse import urlsplit
 
 import pytest
@@ -74,11 +75,46 @@ def test_users_see_only_their_own_work(lab):
     assert "workers" not in queues[admin]
 
 
-def test_the_rate_limit_is_the_apis(tmp_path):
+def test_a_certificates_whole_chain_is_served(tmp_path):
+    def issue(name, *flags):
+        key = [
+            "-newkey",
+            "ec",
+            "-pkeyopt",
+            "ec_paramgen_curve:P-256",
+            "-noenc",
+            "-keyout",
+            f"{name}.key",
+        ]
+        command = [
+            "openssl",
+            "req",
+            "-x509",
+            *key,
+            "-subj",
+            f"/CN={name}",
+            "-out",
+            f"{name}.crt",
+            *flags,
+        ]
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+        return (tmp_path / f"{name}.crt").read_text()
+
+    issue("root")
+    middle = issue("middle", "-CA", "root.crt", "-CAkey", "root.key")
+    leaf = issue(
+        "tls", "-CA", "middle.crt", "-CAkey", "middle.key", "-addext", "subjectAltName=IP:127.0.0.1"
+    )
+    (tmp_path / "tls.crt").write_text(leaf + middle)
+    with Farm(tmp_path / "farm", *WEB, "--tls", tmp_path) as farm:
+        farm.env["KDYNO_CA"] = str(tmp_path / "root.crt")
+        assert url_of(farm).startswith("https://")
+        assert get(farm, "/healthz").status == 200
+
+
+def test_the_rate_limit_applies(tmp_path):
     with Lab(tmp_path, *WEB, "--max-rate", "0.1") as lab:
         token = lab.env["KDYNO_TOKEN"]
-        with Api(lab, token) as api:
-            api.ListWorkers()
         refused = wait_until(
             lambda: (answer := get(lab, "/api/farm", token)).status != 200 and answer, "a refusal"
         )

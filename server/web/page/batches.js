@@ -1,7 +1,20 @@
 // The list of batches, and one batch's ranking and failures.
 import { html } from "./dom.js";
 import { count, lastWord, plural, seconds, threeDigits } from "./format.js";
-import { badge, figures, firstBatchAdvice, older, pager, section, simulated, table, theirs, title, userName, when } from "./parts.js";
+import {
+  badge,
+  figures,
+  firstBatchAdvice,
+  older,
+  pager,
+  section,
+  simulated,
+  table,
+  theirs,
+  title,
+  userName,
+  when,
+} from "./parts.js";
 import { meter, samplesChart, strips } from "./plots.js";
 import { linkHere, linkTo } from "./route.js";
 
@@ -10,22 +23,39 @@ const NOT_ITS_FAULT = ["no_worker", "worker_lost", "cancelled", "reference_error
 
 const sizeOf = (batch) => batch.queued + batch.running + batch.ok + batch.failed;
 const nameOf = ({ name, id }) => theirs(name || id);
-const statusBadge = (status, text = status) => badge(NOT_ITS_FAULT.includes(status) ? "plain" : "bad", text);
+const statusBadge = (status, text = status) =>
+  badge(NOT_ITS_FAULT.includes(status) ? "plain" : "bad", text);
 
 function progress(batch) {
   const label = `${count(batch.ok)} ok, ${count(batch.failed)} failed, ${count(batch.running)} running, ${count(batch.queued)} queued`;
-  return meter(sizeOf(batch), label, ["good", batch.ok], ["bad", batch.failed], ["live", batch.running]);
+  return meter(
+    sizeOf(batch),
+    label,
+    ["good", batch.ok],
+    ["bad", batch.failed],
+    ["live", batch.running],
+  );
 }
 
 function others(batch) {
-  return sizeOf(batch) > 1 && html.span({ class: "faint others" }, ` and ${count(sizeOf(batch) - 1)} more`);
+  return (
+    sizeOf(batch) > 1 &&
+    html.span({ class: "faint others" }, ` and ${count(sizeOf(batch) - 1)} more`)
+  );
 }
 
 export function batchesView(batches, viewer) {
   if (batches.length === 0) return section("Batches", null, firstBatchAdvice(viewer));
   const unlessZero = (number) => (number ? count(number) : html.span({ class: "faint" }, "–"));
   const columns = [
-    ["Batch", "name", (batch) => [html.a({ href: linkTo("batch", { id: batch.id }) }, nameOf(batch)), others(batch)]],
+    [
+      "Batch",
+      "name",
+      (batch) => [
+        html.a({ href: linkTo("batch", { id: batch.id }) }, nameOf(batch)),
+        others(batch),
+      ],
+    ],
     viewer.has_tokens && ["User", "wide", (batch) => userName(batch.owner)],
     ["Progress", "wide picture", progress],
     ["Ok", "number", (batch) => unlessZero(batch.ok)],
@@ -34,13 +64,20 @@ export function batchesView(batches, viewer) {
     ["Device time", "number wide", (batch) => seconds(batch.device_seconds)],
     ["Sent", "number wide faint", (batch) => when(batch.create_time)],
   ];
-  return section("Batches", null, table(columns, batches, (batch) => batch.id), older(batches.length));
+  return section(
+    "Batches",
+    null,
+    table(columns, batches, (batch) => batch.id),
+    older(batches.length),
+  );
 }
 
 function notes({ result }) {
   return html.div(
     { class: "tags" },
-    result.checked ? badge("good", "checked") : badge("plain", "unchecked", "Nothing was there to compare its outputs with"),
+    result.checked
+      ? badge("good", "checked")
+      : badge("plain", "unchecked", "Nothing was there to compare its outputs with"),
     result.simulation && simulated(),
     result.noisy && badge("warn", "noisy", "The machine was too busy for this time to be trusted"),
   );
@@ -52,17 +89,31 @@ function facts({ id, result }) {
     ["Future", id],
     ["Worker", result.worker],
     ["Device", result.device_model],
-    ["Timing", method?.timing && `${method.timing}, ${plural(method.calls_per_sample, "call")} a sample${method.cold ? ", cold" : ""}`],
+    [
+      "Timing",
+      method?.timing &&
+        `${method.timing}, ${plural(method.calls_per_sample, "call")} a sample${method.cold ? ", cold" : ""}`,
+    ],
     ["Packets", simulation?.packets && count(simulation.packets)],
     ["Registers", gpu?.registers && count(gpu.registers)],
-    ["Built with", build && [build.compiler, ...build.flags].join(" ")],
+    ["Compiler", build?.compiler.replace(/ \(http.*/, "")],
+    [
+      "Flags",
+      build?.flags.length && html.pre({ class: "flags", tabindex: 0 }, build.flags.join(" ")),
+    ],
     ["Attempts", result.attempts > 1 && count(result.attempts)],
     ["Caveat", result.message],
   ];
-  return html.dl({ class: "facts" }, list.filter(([, value]) => value).map(([name, value]) => [html.dt(name), html.dd(theirs(value))]));
+  return html.dl(
+    { class: "facts" },
+    list
+      .filter(([, value]) => value)
+      .map(([name, value]) => [html.dt(name), html.dd(theirs(value))]),
+  );
 }
 
-const printed = ({ output }) => output !== "" && [html.p({ class: "faint" }, "It printed:"), html.pre(theirs(output))];
+const printed = ({ output }) =>
+  output !== "" && [html.p({ class: "faint" }, "It printed:"), html.pre(theirs(output))];
 
 function details(row) {
   const plot = row.result.samples_s.length > 0 && samplesChart(row.result, row.samples);
@@ -71,25 +122,52 @@ function details(row) {
 
 function rankingSection(page, open) {
   const results = page.rows.map((row) => row.result);
-  const [measuredStrip, simulatedStrip] = [false, true].map((is) => strips(results.filter((one) => Boolean(one.simulation) === is)));
+  const [measuredStrip, simulatedStrip] = [false, true].map((is) =>
+    strips(results.filter((one) => Boolean(one.simulation) === is)),
+  );
   const isChosen = (row) => row.id === open;
-  const toggle = (row) => html.a({ href: linkHere({ open: isChosen(row) ? null : row.id }), "aria-expanded": String(isChosen(row)) }, nameOf(row));
+  const toggle = (row) =>
+    html.a(
+      {
+        href: linkHere({ open: isChosen(row) ? null : row.id }),
+        "aria-expanded": String(isChosen(row)),
+      },
+      nameOf(row),
+    );
   const columns = [
     ["#", "number faint", (_, index) => count(page.first + index + 1)],
     ["Kernel", "name", toggle],
     ["Time", "number strong", ({ result }) => seconds(result.time_s)],
     ["vs best", "number", (row) => `${(row.result.time_s / row.best_s).toFixed(2)}×`],
-    ["Spread", "number wide", ({ result }) => (result.spread ? `${(100 * result.spread).toFixed(1)}%` : "–")],
-    results.some((one) => one.gflops > 0) && ["GFLOP/s", "number wide", ({ result }) => (result.gflops > 0 ? threeDigits(result.gflops) : "–")],
-    ["Samples, log scale", "wide picture", ({ result }) => (result.simulation ? simulatedStrip : measuredStrip)(result)],
-    ["", "", notes],
+    [
+      "Spread",
+      "number wide",
+      ({ result }) => (result.spread ? `${(100 * result.spread).toFixed(1)}%` : "–"),
+    ],
+    results.some((one) => one.gflops > 0) && [
+      "GFLOP/s",
+      "number wide",
+      ({ result }) => (result.gflops > 0 ? threeDigits(result.gflops) : "–"),
+    ],
+    [
+      "Samples, log scale",
+      "wide picture",
+      ({ result }) => (result.simulation ? simulatedStrip : measuredStrip)(result),
+    ],
+    ["", "notes", notes],
   ];
   return section(
     "Ranking",
     pager(page, (to) => ({ ranked: to })),
-    table(columns, page.rows, (row) => row.id, { isChosen, below: (row) => isChosen(row) && details(row) }),
+    table(columns, page.rows, (row) => row.id, {
+      isChosen,
+      below: (row) => isChosen(row) && details(row),
+    }),
     results.some((one) => one.simulation) &&
-      html.p({ class: "after" }, "Simulated times are no device's. They are ranked apart, after all measured ones."),
+      html.p(
+        { class: "after" },
+        "Simulated times are no device's. They are ranked apart, after all measured ones.",
+      ),
   );
 }
 
@@ -105,7 +183,9 @@ function failuresSection(page, failures) {
       html.pre(theirs(row.result.message)),
       printed(row.result),
     );
-  const counts = failures.map((one) => statusBadge(one.status, `${count(one.count)} ${one.status}`));
+  const counts = failures.map((one) =>
+    statusBadge(one.status, `${count(one.count)} ${one.status}`),
+  );
   return section(
     "Failures",
     [html.div({ class: "tags" }, counts), pager(page, (to) => ({ failed: to }))],
@@ -117,7 +197,9 @@ function verdict(rows) {
   const row = rows.find((one) => one.result.comparison);
   if (!row) return null;
   const { speedup, speedup_low, speedup_high, verdict } = row.result.comparison;
-  const [middle, low, high] = [speedup, speedup_low, speedup_high].map((ratio) => `${Number(ratio).toFixed(3)}×`);
+  const [middle, low, high] = [speedup, speedup_low, speedup_high].map(
+    (ratio) => `${Number(ratio).toFixed(3)}×`,
+  );
   return html.p(
     { class: "card verdict" },
     [nameOf(row), ": ", html.strong(lastWord(verdict))],
@@ -129,17 +211,35 @@ export function batchView({ batch, ranked, failed, failures }, viewer, parameter
   const [best] = ranked.rows;
   const left = batch.queued + batch.running;
   return [
-    title([nameOf(batch), others(batch)], html.code(batch.id), viewer.has_tokens && userName(batch.owner), when(batch.create_time)),
+    title(
+      [nameOf(batch), others(batch)],
+      html.code(batch.id),
+      viewer.has_tokens && userName(batch.owner),
+      when(batch.create_time),
+    ),
     figures(
-      ["Best time", best ? seconds(best.best_s) : "–", best?.result.simulation ? simulated() : best && theirs(best.result.device_model)],
+      [
+        "Best time",
+        best ? seconds(best.best_s) : "–",
+        best?.result.simulation ? simulated() : best && theirs(best.result.device_model),
+      ],
       ["Ok", count(batch.ok), `of ${plural(sizeOf(batch), "candidate")}`],
       ["Failed", count(batch.failed), failures.length > 1 && `in ${failures.length} ways`],
-      ["Left", count(left), left ? progress(batch) : `done, in ${seconds(batch.device_seconds)} of device time`],
+      [
+        "Left",
+        count(left),
+        left ? progress(batch) : `done, in ${seconds(batch.device_seconds)} of device time`,
+      ],
     ),
     verdict(ranked.rows),
     ranked.total > 0 && rankingSection(ranked, parameters.open),
     failed.total > 0 && failuresSection(failed, failures),
     ranked.total + failed.total === 0 &&
-      html.p({ class: "after" }, "No result has come yet. If none does, see whether a ", html.a({ href: linkTo("farm") }, "worker"), " matches its target."),
+      html.p(
+        { class: "after" },
+        "No result has come yet. If none does, see whether a ",
+        html.a({ href: linkTo("farm") }, "worker"),
+        " matches its target.",
+      ),
   ];
 }

@@ -11,10 +11,12 @@ function fill(element, attributes, children) {
 
 // `html.p({class: "note"}, "text", child)`. The attributes may be left out.
 function makers(namespace) {
-  const maker = (tag) => (...children) => {
-    const attributes = children[0]?.constructor === Object ? children.shift() : {};
-    return fill(document.createElementNS(namespace, tag), attributes, children);
-  };
+  const maker =
+    (tag) =>
+    (...children) => {
+      const attributes = children[0]?.constructor === Object ? children.shift() : {};
+      return fill(document.createElementNS(namespace, tag), attributes, children);
+    };
   return new Proxy({}, { get: (_, tag) => maker(tag) });
 }
 

@@ -18,7 +18,9 @@ const VIEWS = new Map([
   ["tuning", ["tunings", tuningView]],
 ]);
 
-const [header, trouble, main] = ["header", "#trouble", "main"].map((one) => document.querySelector(one));
+const [header, trouble, main] = ["header", "#trouble", "main"].map((one) =>
+  document.querySelector(one),
+);
 let viewer = null;
 let shownSubject = null; // The view and the id whose data `main` holds.
 let round = 0;
@@ -45,12 +47,24 @@ async function ask(name, parameters = {}) {
 
 function showHeader() {
   const [current] = VIEWS.get(currentRoute().view) ?? [];
-  const tabs = Object.entries(TABS).map(([view, text]) => html.a({ href: linkTo(view), "aria-current": view === current && "page" }, text));
-  const account = viewer?.has_tokens && [theirs(viewer.user), html.button({ id: "sign-out" }, "Sign out")];
+  const tabs = Object.entries(TABS).map(([view, text]) =>
+    html.a({ href: linkTo(view), "aria-current": view === current && "page" }, text),
+  );
+  const account = viewer?.has_tokens && [
+    theirs(viewer.user),
+    html.button({ id: "sign-out" }, "Sign out"),
+  ];
   show(
     header,
-    html.a({ class: "brand", href: linkTo("farm") }, html.img({ src: "icon.svg", alt: "" }), "kdyno"),
-    viewer && [html.nav(tabs), html.div({ class: "account" }, html.span({ class: "wide" }, viewer.version), account)],
+    html.a(
+      { class: "brand", href: linkTo("farm"), "aria-label": "kdyno" },
+      html.img({ src: "icon.svg", alt: "" }),
+      html.span({ class: "wide" }, "kdyno"),
+    ),
+    viewer && [
+      html.nav(tabs),
+      html.div({ class: "account" }, html.span({ class: "wide" }, viewer.version), account),
+    ],
   );
 }
 
@@ -76,7 +90,12 @@ function showSignIn(why) {
       html.input({ id: "token", type: "password", required: true, autocomplete: "off" }),
       why && html.p({ class: "banner", role: "alert" }, why),
       html.button("Sign in"),
-      html.p({ class: "faint" }, "An admin makes one with ", html.code("kdyno access grant NAME"), ". It stays in this tab."),
+      html.p(
+        { class: "faint" },
+        "It stays in this tab. An admin makes one with",
+        html.br(),
+        html.code("kdyno access grant NAME"),
+      ),
     ),
   );
   main.querySelector("input").focus();
@@ -84,7 +103,10 @@ function showSignIn(why) {
 
 function showProblem(heading, words) {
   const back = html.a({ href: linkTo("farm") }, "Back to the farm");
-  showMain("problem", html.div({ class: "card advice" }, html.h3(heading), html.p(theirs(words)), back));
+  showMain(
+    "problem",
+    html.div({ class: "card advice" }, html.h3(heading), html.p(theirs(words)), back),
+  );
 }
 
 // Keeps what was last known on the screen.
@@ -113,9 +135,15 @@ async function load() {
 }
 
 function explain(error) {
-  if (error.status === 401 || (error.status === 403 && token())) return showSignIn(token() && `Refused: ${error.message}.`);
-  if ([400, 403, 404].includes(error.status)) return showProblem(error.status === 404 ? "Not found" : "Refused", error.message);
-  showTrouble(error instanceof Refusal ? `The coordinator says: ${error.message}.` : "The coordinator is unreachable, so this may be out of date.");
+  if (error.status === 401 || (error.status === 403 && token()))
+    return showSignIn(token() && `Refused: ${error.message}.`);
+  if ([400, 403, 404].includes(error.status))
+    return showProblem(error.status === 404 ? "Not found" : "Refused", error.message);
+  showTrouble(
+    error instanceof Refusal
+      ? `The coordinator says: ${error.message}.`
+      : "The coordinator is unreachable, so this may be out of date.",
+  );
   return true;
 }
 

@@ -16,12 +16,18 @@ export const userName = (name) => (name ? theirs(name) : html.span({ class: "fai
 // `tone` is good, warn, bad, live or plain.
 export const badge = (tone, text, title) => html.span({ class: `badge ${tone}`, title }, text);
 
-export const simulated = () => badge("warn", "simulated", "No device took this time, so it compares with no device's");
+export const simulated = () =>
+  badge("warn", "simulated", "No device took this time, so it compares with no device's");
 
-export const when = (timestamp) => html.time({ datetime: timestamp, title: new Date(timestamp).toLocaleString() }, ago(timestamp));
+export const when = (timestamp) =>
+  html.time({ datetime: timestamp, title: new Date(timestamp).toLocaleString() }, ago(timestamp));
 
 export function section(title, aside, ...content) {
-  return html.section({ "data-key": title }, html.div({ class: "heading" }, html.h2(title), aside), content);
+  return html.section(
+    { "data-key": title },
+    html.div({ class: "heading" }, html.h2(title), aside),
+    content,
+  );
 }
 
 export function title(name, ...facts) {
@@ -31,7 +37,8 @@ export function title(name, ...facts) {
 
 // Each figure is [label, value, note].
 export function figures(...list) {
-  const figure = ([label, value, note]) => html.div(html.dt(label), html.dd(value), html.dd({ class: "note" }, note));
+  const figure = ([label, value, note]) =>
+    html.div(html.dt(label), html.dd(value), html.dd({ class: "note" }, note));
   return html.dl({ class: "figures" }, list.map(figure));
 }
 
@@ -47,18 +54,28 @@ export function table(columns, items, keyOf, { below = () => null, isChosen = ()
         { "data-key": key, class: isChosen(item) && "chosen" },
         columns.map(([, classes, cell]) => html.td({ class: classes }, cell(item, index))),
       ),
-      more && html.tr({ "data-key": `${key} more`, class: "more" }, html.td({ colspan: columns.length }, more)),
+      more &&
+        html.tr(
+          { "data-key": `${key} more`, class: "more" },
+          html.td({ colspan: columns.length }, more),
+        ),
     ];
   };
-  const headings = columns.map(([heading, classes]) => html.th({ class: classes, scope: "col" }, heading));
-  return html.div({ class: "card scrolls" }, html.table(html.thead(html.tr(headings)), html.tbody(items.map(rowsOf))));
+  const headings = columns.map(([heading, classes]) =>
+    html.th({ class: classes, scope: "col" }, heading),
+  );
+  return html.div(
+    { class: "card scrolls" },
+    html.table(html.thead(html.tr(headings)), html.tbody(items.map(rowsOf))),
+  );
 }
 
 // `changesFor` gives the parameters that lead to a page, which counts from 0.
 export function pager({ first, total, size }, changesFor) {
   if (total <= size) return null;
   const [page, last] = [first / size, Math.ceil(total / size) - 1];
-  const step = (text, to) => html.a({ href: to >= 0 && to <= last && to !== page && linkHere(changesFor(to)) }, text);
+  const step = (text, to) =>
+    html.a({ href: to >= 0 && to <= last && to !== page && linkHere(changesFor(to)) }, text);
   return html.nav(
     { class: "pager" },
     html.span(`${count(first + 1)}–${count(Math.min(first + size, total))} of ${count(total)}`),
@@ -70,8 +87,14 @@ export function pager({ first, total, size }, changesFor) {
 export function older(shown) {
   const limit = Number(currentRoute().parameters.limit) || DEFAULT_LIMIT;
   if (shown < Math.min(limit, HIGHEST_LIMIT)) return null;
-  const more = html.a({ href: linkHere({ limit: Math.min(limit + 100, HIGHEST_LIMIT) }) }, "Show older ones");
-  return html.p({ class: "after" }, limit < HIGHEST_LIMIT ? more : ["For older ones, run ", html.code("kdyno jobs --limit N"), "."]);
+  const more = html.a(
+    { href: linkHere({ limit: Math.min(limit + 100, HIGHEST_LIMIT) }) },
+    "Show older ones",
+  );
+  return html.p(
+    { class: "after" },
+    limit < HIGHEST_LIMIT ? more : ["For older ones, run ", html.code("kdyno jobs --limit N"), "."],
+  );
 }
 
 // What to do next: some words, and the commands that do it against this farm.
@@ -83,7 +106,12 @@ export function advice(viewer, heading, words, ...commands) {
     viewer.has_tokens && "KDYNO_TOKEN=...",
   ];
   const lines = [`export ${settings.filter(Boolean).join(" ")}`, ...commands];
-  return html.div({ class: "card advice", "data-key": heading }, html.h3(heading), html.p(words), html.pre(lines.join("\n")));
+  return html.div(
+    { class: "card advice", "data-key": heading },
+    html.h3(heading),
+    html.p(words),
+    html.pre(lines.join("\n")),
+  );
 }
 
 export function firstBatchAdvice(viewer) {

@@ -10,19 +10,32 @@ export function meter(total, label, ...parts) {
   const rectangles = parts.map(([tone, amount]) => {
     const width = total > 0 ? Math.min(amount / total, 1) : 0;
     left += width;
-    return svg.rect({ class: tone, x: percent(left - width), width: percent(width), height: "100%" });
+    return svg.rect({
+      class: tone,
+      x: percent(left - width),
+      width: percent(width),
+      height: "100%",
+    });
   });
-  return svg.svg({ class: "meter", role: "img", "aria-label": label }, svg.title(label), rectangles);
+  return svg.svg(
+    { class: "meter", role: "img", "aria-label": label },
+    svg.title(label),
+    rectangles,
+  );
 }
 
 // Returns a function that draws one result's samples, on a logarithmic axis that `results` share.
 export function strips(results) {
-  const times = results.flatMap((result) => [result.time_s, ...result.samples_s]).filter((time) => time > 0);
+  const times = results
+    .flatMap((result) => [result.time_s, ...result.samples_s])
+    .filter((time) => time > 0);
   const low = Math.log(Math.min(...times));
   const span = Math.max(Math.log(Math.max(...times)) - low, 0.1);
   const place = (time) => percent(time > 0 ? (Math.log(time) - low) / span : 0);
   return ({ time_s, samples_s }) => {
-    const label = samples_s.length ? `Samples from ${seconds(Math.min(...samples_s))} to ${seconds(Math.max(...samples_s))}` : "No samples";
+    const label = samples_s.length
+      ? `Samples from ${seconds(Math.min(...samples_s))} to ${seconds(Math.max(...samples_s))}`
+      : "No samples";
     return svg.svg(
       { class: "strip", role: "img", "aria-label": label },
       svg.title(label),
@@ -54,7 +67,9 @@ function chart({ label, xName, xHighest, yHighest, yText }, draw) {
         svg.line({ class: "grid", x1: 0, x2: "100%", y1: y(tick), y2: y(tick) }),
         svg.text({ x: -10, y: y(tick), dy: 4, "text-anchor": "end" }, tick > 0 ? yText(tick) : "0"),
       ]),
-      across.ticks.map((tick) => svg.text({ x: x(tick), y: "100%", dy: 20, "text-anchor": "middle" }, count(tick))),
+      across.ticks.map((tick) =>
+        svg.text({ x: x(tick), y: "100%", dy: 20, "text-anchor": "middle" }, count(tick)),
+      ),
       svg.text({ x: "50%", y: "100%", dy: 38, "text-anchor": "middle" }, xName),
     ),
     svg.g(draw(x, y)),
@@ -64,34 +79,63 @@ function chart({ label, xName, xHighest, yHighest, yText }, draw) {
 
 export function samplesChart({ time_s, samples_s }, taken) {
   const thinned = taken > samples_s.length ? `, ${count(samples_s.length)} of ${count(taken)}` : "";
+  // One interrupted sample would otherwise flatten all the others.
+  const ceiling = 3 * Math.max(time_s, [...samples_s].sort((a, b) => a - b)[samples_s.length >> 1]);
+  const beyond = samples_s.filter((sample) => sample > ceiling).length;
   const frame = {
-    label: `Samples in the order taken${thinned}. The line is the reported time.`,
+    label: `Samples in the order taken${thinned}. The line is the reported time.${beyond ? ` ${count(beyond)} off the scale.` : ""}`,
     xName: "sample",
     xHighest: taken,
-    yHighest: Math.max(time_s, ...samples_s),
+    yHighest: Math.max(time_s, ...samples_s.filter((sample) => sample <= ceiling)),
     yText: seconds,
   };
   return chart(frame, (x, y) => [
     svg.line({ class: "curve thin", x1: 0, x2: "100%", y1: y(time_s), y2: y(time_s) }),
     samples_s.map((sample, i) =>
-      svg.circle({ cx: x(1 + (i * taken) / samples_s.length), cy: y(sample), r: 3.5 }, svg.title(seconds(sample))),
+      svg.circle(
+        {
+          class: sample > ceiling && "beyond",
+          cx: x(1 + (i * taken) / samples_s.length),
+          cy: sample > ceiling ? -8 : y(sample),
+          r: 3.5,
+        },
+        svg.title(seconds(sample)),
+      ),
     ),
   ]);
 }
 
 // Each point is {trial, value, title}, and holds until the next.
 export function convergenceChart(label, points, trials, yText) {
-  const frame = { label, xName: "trials", xHighest: trials, yHighest: Math.max(...points.map((point) => point.value)), yText };
+  const frame = {
+    label,
+    xName: "trials",
+    xHighest: trials,
+    yHighest: Math.max(...points.map((point) => point.value)),
+    yText,
+  };
   return chart(frame, (x, y) => {
-    const line = (x1, y1, x2, y2) => svg.line({ class: "curve", x1: x(x1), y1: y(y1), x2: x(x2), y2: y(y2) });
+    const line = (x1, y1, x2, y2) =>
+      svg.line({ class: "curve", x1: x(x1), y1: y(y1), x2: x(x2), y2: y(y2) });
     const steps = points.map(({ trial, value }, i) => {
       const next = points[i + 1] ?? { trial: trials, value };
       return [
-        svg.rect({ class: "area", x: x(trial), y: y(value), width: x(next.trial - trial), height: percent(1 - parseFloat(y(value)) / 100) }),
+        svg.rect({
+          class: "area",
+          x: x(trial),
+          y: y(value),
+          width: x(next.trial - trial),
+          height: percent(1 - parseFloat(y(value)) / 100),
+        }),
         line(trial, value, next.trial, value),
         line(next.trial, value, next.trial, next.value),
       ];
     });
-    return [steps, points.map(({ trial, value, title }) => svg.circle({ cx: x(trial), cy: y(value), r: 3.5 }, svg.title(title)))];
+    return [
+      steps,
+      points.map(({ trial, value, title }) =>
+        svg.circle({ cx: x(trial), cy: y(value), r: 3.5 }, svg.title(title)),
+      ),
+    ];
   });
 }

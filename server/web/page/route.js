@@ -7,7 +7,9 @@ export function currentRoute() {
 
 // Parameters that are null are left out.
 export function linkTo(view, parameters = {}) {
-  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value != null));
+  const query = new URLSearchParams(
+    Object.entries(parameters).filter(([, value]) => value != null),
+  );
   return `#/${view}${String(query) && "?"}${query}`;
 }
 
