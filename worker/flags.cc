@@ -1,5 +1,6 @@
 #include "worker/flags.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,6 +17,13 @@
 
 namespace kdyno {
 namespace {
+
+constexpr char kFooter[] = R"(Example, for the cores and for a GPU:
+  kdyno worker --coordinator farm.example.org:50051 --label rack=a
+  kdyno worker --coordinator farm.example.org:50051 --device cuda:0
+
+KDYNO_TOKEN or KDYNO_TOKEN_FILE gives its token, and KDYNO_CA the farm's ca.crt.
+SIGTERM gives its work back at once. After SIGUSR1 it finishes what runs, and exits.)";
 
 std::string HostName() {
   char name[HOST_NAME_MAX + 1] = {};
@@ -79,6 +87,8 @@ absl::StatusOr<WorkerFlags> ParseWorkerFlags(std::vector<std::string> arguments)
 
   CLI::App app("Measures a coordinator's kernels on this machine, until interrupted.",
                "kdyno worker");
+  app.footer(kFooter);
+  app.get_formatter()->enable_footer_formatting(false);
   app.add_option("--coordinator", flags.coordinator, "Default: the one that uses the data folder")
       ->type_name("HOST:PORT")
       ->envname("KDYNO_COORDINATOR");
@@ -91,6 +101,11 @@ absl::StatusOr<WorkerFlags> ParseWorkerFlags(std::vector<std::string> arguments)
   const CLI::Option* cpus_option =
       app.add_option("--cpus", cpus, "The CPUs to time on, like 0-3,8. Default: one per core")
           ->type_name("LIST");
+  app.add_option("--cores", flags.cores,
+                 "Time on at most so many whole cores, and keep none spare, as in a cluster's job")
+      ->option_text("N")
+      ->check(CLI::Range(1, CPU_SETSIZE))
+      ->excludes("--cpus");
   app.add_option("--label", labels, "A label that inputs can ask for; repeat it for more")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
@@ -103,6 +118,9 @@ absl::StatusOr<WorkerFlags> ParseWorkerFlags(std::vector<std::string> arguments)
   app.add_option("--cache-size", cache_size, "Disk space for artifacts")
       ->type_name("BYTES")
       ->default_str(cache_size);
+  app.add_option("--status-file", flags.status_file,
+                 "Keep rewriting it with connecting, ready, paused or draining, for probes")
+      ->type_name("FILE");
   app.add_flag("--json", flags.json, "Also print each event as JSON, on standard output");
   app.add_option_function<std::string>(
          "--log-format",
@@ -124,10 +142,12 @@ absl::StatusOr<WorkerFlags> ParseWorkerFlags(std::vector<std::string> arguments)
   }
 
   KDYNO_RETURN_IF_ERROR(ParseDevice(device, flags));
+  if (flags.device == DeviceKind::kCuda && (cpus_option->count() > 0 || flags.cores > 0)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(flags.cores > 0 ? "--cores" : "--cpus",
+                     " is for --device cpu or hexagon-sim: confine a GPU worker with taskset"));
+  }
   if (cpus_option->count() > 0) {
-    if (flags.device == DeviceKind::kCuda)
-      return absl::InvalidArgumentError(
-          "--cpus is for --device cpu or hexagon-sim: confine a GPU worker with taskset");
     KDYNO_ASSIGN_OR_RETURN(flags.cpus, ParseCpus(cpus));
   }
   const absl::StatusOr<int64_t> cache_bytes = ParseBytes(cache_size);

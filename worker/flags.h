@@ -26,6 +26,8 @@ struct WorkerFlags {
   DeviceKind device = DeviceKind::kCpu;
   std::optional<int> gpu;  // If unset, all of them.
   std::vector<int> cpus;
+  int cores = 0;  // If not 0, how many it was allocated.
+  std::filesystem::path status_file;
   std::vector<std::filesystem::path> readable_paths;  // Canonical.
   int64_t cache_bytes = 0;
   bool allow_unconfined = false;

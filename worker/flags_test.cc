@@ -26,7 +26,8 @@ TEST(WorkerFlagsTest, ReadsValues) {
 TEST(WorkerFlagsTest, EmbeddedIsHiddenAndAllowsUnconfined) {
   EXPECT_TRUE(ParseWorkerFlags({"--embedded"}).value().allow_unconfined);
   EXPECT_THAT(ParseWorkerFlags({"--help"}).value().help,
-              AllOf(HasSubstr("--cpus"), Not(HasSubstr("--embedded"))));
+              AllOf(HasSubstr("--cpus"), HasSubstr("\n  kdyno worker --coordinator"),
+                    Not(HasSubstr("--embedded"))));
 }
 
 TEST(WorkerFlagsTest, RefusesBadValuesByName) {
@@ -34,6 +35,9 @@ TEST(WorkerFlagsTest, RefusesBadValuesByName) {
   EXPECT_THAT(ParseWorkerFlags({"--device", "cuda:-1"}), FailsWith("no device 'cuda:-1'"));
   EXPECT_THAT(ParseWorkerFlags({"--device", "cuda:"}), FailsWith("use cpu, hexagon-sim, cuda:N"));
   EXPECT_THAT(ParseWorkerFlags({"--device", "cuda:1", "--cpus", "0"}), FailsWith("--cpus is for"));
+  EXPECT_THAT(ParseWorkerFlags({"--device", "cuda", "--cores", "2"}), FailsWith("--cores is for"));
+  EXPECT_THAT(ParseWorkerFlags({"--cores", "0"}), FailsWith("--cores"));
+  EXPECT_THAT(ParseWorkerFlags({"--cores", "1", "--cpus", "0"}), FailsWith("excludes"));
   EXPECT_THAT(ParseWorkerFlags({"--cpus", "many"}), FailsWith("'many'"));
   EXPECT_THAT(ParseWorkerFlags({"--label", "rack"}), FailsWith("KEY=VALUE"));
   EXPECT_THAT(ParseWorkerFlags({"--label", "a=1", "--label", "a=2"}), FailsWith("twice"));

@@ -1,16 +1,18 @@
 // kdyno-worker: joins devices to a coordinator.
-#include <pthread.h>
 #include <unistd.h>
 
-#include <csignal>
+#include <algorithm>
 #include <future>
-#include <stop_token>
+#include <iterator>
 #include <string>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "core/base/cpus.h"
 #include "core/base/data_folder.h"
 #include "core/base/file.h"
 #include "core/base/json_line.h"
@@ -20,6 +22,8 @@
 #include "core/base/text.h"
 #include "worker/agent/agent.h"
 #include "worker/agent/grpc_connection.h"
+#include "worker/agent/signals.h"
+#include "worker/agent/status_file.h"
 #include "worker/agent/worker_folder.h"
 #include "worker/cpu/cpu_device.h"
 #include "worker/cuda/cuda_device.h"
@@ -57,31 +61,24 @@ void Report(const WorkerFlags& flags, AgentEvent event, const std::string& detai
       return tell(LogLevel::kWarning, "paused", "paused: " + detail);
     case AgentEvent::kResumed:
       return tell(LogLevel::kInfo, "resumed", "resumed");
+    case AgentEvent::kDraining:
+      return tell(LogLevel::kInfo, "draining", "will finish what it runs, and exit");
   }
 }
 
-// Call it before any other thread starts, so that all of them inherit the mask.
-std::stop_token StopOnSignals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
-  // Under nohup it is ignored, which blocking it would undo.
-  if (struct sigaction hangup;
-      sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN) {
-    sigaddset(&signals, SIGHUP);
-  }
-  sigset_t blocked = signals;
-  sigaddset(&blocked, SIGPIPE);  // A log that nobody reads is no reason to die.
-  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
-
-  std::stop_source source;
-  std::thread([signals, source]() mutable {
-    int number;
-    sigwait(&signals, &number);
-    source.request_stop();
-  }).detach();
-  return source.get_token();
+// So many of the cores that this process may use, each by one of its hyper-threads.
+std::vector<int> TakeCores(int count) {
+  const std::vector<int> cores = OnePerCore(AllowedCpus());
+  if (std::ssize(cores) <= count) return cores;
+  // Every such worker of this machine would otherwise choose the same ones.
+  std::vector<int> chosen;
+  std::ranges::sample(cores, std::back_inserter(chosen), count, absl::BitGen());
+  Log({LogLevel::kWarning, "cores_shared",
+       absl::StrCat("it has ", count, " of ", cores.size(),
+                    " cores but is not bound to them, so "
+                    "other programs may disturb its times on CPUs ",
+                    absl::StrJoin(chosen, ","))});
+  return chosen;
 }
 
 // A device, which the coordinator sees as a worker of its own.
@@ -156,7 +153,10 @@ absl::Status Main(std::vector<std::string> arguments) {
   KDYNO_ASSIGN_OR_RETURN(WorkerFlags flags, ParseWorkerFlags(std::move(arguments)));
   if (!flags.help.empty()) return WriteAll(STDOUT_FILENO, flags.help);
   StartLogging({kProgram, flags.log_format, LogLevel::kInfo});
-  const std::stop_token stop = StopOnSignals();
+  const SignalTokens signals = CatchSignals();
+  StatusFile status(flags.status_file);
+  KDYNO_RETURN_IF_ERROR(WithContext(status.Reset(), "--status-file"));
+  if (flags.cores > 0) flags.cpus = TakeCores(flags.cores);
 
   KDYNO_ASSIGN_OR_RETURN(const std::filesystem::path data, OpenDataFolder(flags.data));
   if (flags.coordinator.empty()) {
@@ -166,6 +166,7 @@ absl::Status Main(std::vector<std::string> arguments) {
   AgentOptions options = {
       .labels = flags.labels,
       .report = [&](AgentEvent event, const std::string& detail) { Report(flags, event, detail); },
+      .drain = signals.drain,
   };
   KDYNO_ASSIGN_OR_RETURN(const Credentials credentials, flags.coordinator.starts_with("unix:")
                                                             ? Credentials()
@@ -178,9 +179,10 @@ absl::Status Main(std::vector<std::string> arguments) {
   for (const Station& station : stations) {
     options.name = station.name;
     options.health = station.health;
+    options.pulse = status.AddAgent();
     agents.emplace_back([&, options] {
       ArtifactCache cache(station.folder.artifacts(), flags.cache_bytes / std::ssize(stations));
-      RunAgent(options, *station.device, cache, stop);
+      RunAgent(options, *station.device, cache, signals.stop);
     });
   }
   agents.clear();

@@ -1,11 +1,10 @@
 #include "worker/agent/agent.h"
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
 #include <optional>
 
 #include "absl/random/random.h"
+#include "core/base/pause.h"
 #include "core/base/version.h"
 #include "worker/agent/session.h"
 
@@ -26,12 +25,6 @@ v1::Hello MakeHello(const AgentOptions& options, const Device& device) {
   return hello;
 }
 
-void Pause(std::chrono::duration<double> duration, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
-}
-
 }  // namespace
 
 void RunAgent(const AgentOptions& options, Device& device, ArtifactCache& cache,
@@ -39,10 +32,14 @@ void RunAgent(const AgentOptions& options, Device& device, ArtifactCache& cache,
   absl::BitGen random;
   std::chrono::milliseconds backoff = kFirstBackoff;
   std::optional<absl::StatusCode> reported;
-  while (!stop.stop_requested()) {
+  const std::stop_callback on_drain(options.drain,
+                                    [&] { options.report(AgentEvent::kDraining, "draining"); });
+  const auto is_over = [&] { return stop.stop_requested() || options.drain.stop_requested(); };
+  while (!is_over()) {
+    options.pulse(AgentState::kConnecting);
     const auto dialled = std::chrono::steady_clock::now();
     const SessionEnd end = Session(options, MakeHello(options, device), device, cache).Run(stop);
-    if (stop.stop_requested()) return;
+    if (is_over()) return;
 
     if (end.welcomed || reported != end.cause.code()) {
       options.report(AgentEvent::kDisconnected, std::string(end.cause.message()));
@@ -51,7 +48,7 @@ void RunAgent(const AgentOptions& options, Device& device, ArtifactCache& cache,
     // A coordinator that drops every stream at once is dialled no faster than one that is down.
     if (std::chrono::steady_clock::now() - dialled > kLongestBackoff) backoff = kFirstBackoff;
     // Jitter keeps a farm from dialling a restarted coordinator in step.
-    Pause(backoff * absl::Uniform(random, 0.5, 1.0), stop);
+    Pause(absl::Uniform(random, 50, 100) * backoff / 100, stop).IgnoreError();
     backoff = std::min(2 * backoff, kLongestBackoff);
   }
 }

@@ -22,7 +22,11 @@ enum class AgentEvent : uint8_t {
   kGroupFailed,   // With the cause.
   kPaused,        // Likewise.
   kResumed,
+  kDraining,
 };
+
+// From the least ready to the most.
+enum class AgentState : uint8_t { kConnecting, kDraining, kPaused, kReady };
 
 struct AgentOptions {
   std::string name;
@@ -32,6 +36,11 @@ struct AgentOptions {
   std::shared_ptr<Health> health = std::make_shared<Health>(Health::Options());
   // Called from any thread.
   std::function<void(AgentEvent, const std::string& detail)> report = [](auto, const auto&) {};
+  // Called from any thread, with each heartbeat and each attempt to dial. So the calls go on while
+  // the coordinator is down, and stop if the agent is stuck.
+  std::function<void(AgentState)> pulse = [](AgentState) {};
+  // Makes it give back the groups that have not started, finish the rest, and return.
+  std::stop_token drain;
   // How long the coordinator may take to answer Hello.
   std::chrono::milliseconds welcome_timeout = std::chrono::seconds(10);
 };

@@ -307,6 +307,43 @@ TEST_F(AgentTest, GivesItsGroupsBackWhenStopped) {
   EXPECT_TRUE(device_.runs.Empty());
 }
 
+TEST_F(AgentTest, ADrainFinishesWhatRunsAndTakesNothingMore) {
+  std::stop_source drain;
+  options_.drain = drain.get_token();
+  Accept();
+  const FakeRun run = Begin(1, {"a"}, 2);
+  Lease(2, {"b"});
+  ServeDownload();
+  drain.request_stop();
+  EXPECT_EQ(Next().standing().paused(), "drained");
+  EXPECT_EQ(ExpectReturned(2), "");
+  Lease(3, {"a"});
+  EXPECT_EQ(ExpectReturned(3), "");
+
+  EXPECT_FALSE(run.futures[0]->cancel_requested());
+  Finish(run);
+  EXPECT_THAT(ExpectFinished(1), ElementsAre("ok a"));
+  agent_.join();
+  EXPECT_TRUE(device_.runs.Empty());
+  EXPECT_TRUE(dialled_.Empty());
+}
+
+TEST_F(AgentTest, PulsesWithItsState) {
+  const auto states = std::make_shared<Mailbox<AgentState>>();
+  options_.pulse = [states](AgentState state) { states->Put(state); };
+  const auto await = [&](AgentState state) {
+    while (states->Take() != state) {
+    }
+  };
+  Accept();
+  EXPECT_EQ(states->Take(), AgentState::kConnecting);
+  EXPECT_EQ(states->Take(), AgentState::kReady);
+  options_.health->Drain();
+  await(AgentState::kPaused);
+  stream_->to_worker.Put(absl::UnavailableError("gone"));
+  await(AgentState::kConnecting);
+}
+
 TEST_F(AgentTest, StopsEvenIfTheCoordinatorHangs) {
   Accept();
   Begin(1, {"a"});

@@ -1,9 +1,13 @@
 #include "worker/agent/group_run.h"
 
+#include <algorithm>
+#include <chrono>
 #include <iterator>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
+#include "core/base/pause.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 #include "core/runner/input.h"
@@ -11,12 +15,24 @@
 #include "worker/health.h"
 
 namespace kdyno {
+namespace {
+
+// Slurm and systemd may send SIGTERM to every process of a job, and reach a sandbox first. Its
+// death is the candidate's only if the worker's own signal does not follow within this time.
+constexpr std::chrono::seconds kSignalSpread(2);
+
+bool WasTerminated(const RunnerResult& result) {
+  return result.status() == v1::STATUS_CRASH && absl::StrContains(result.message(), "SIGTERM");
+}
+
+}  // namespace
 
 GroupRun::GroupRun(v1::Group group, const GroupServices& services)
     : services_(services),
       id_(group.id()),
       inputs_(std::move_iterator(group.mutable_inputs()->begin()),
               std::move_iterator(group.mutable_inputs()->end())),
+      on_drain_(services.drain, [this] { Recall(); }),
       thread_([this] { Main(); }) {}
 
 GroupRun::~GroupRun() { Abandon(); }
@@ -65,6 +81,9 @@ void GroupRun::CancelFutures() {
 
 void GroupRun::Main() {
   absl::StatusOr<Results> results = Execute();
+  if (results.ok() && std::ranges::any_of(*results, WasTerminated)) {
+    Pause(kSignalSpread, stop_waiting_.get_token()).IgnoreError();
+  }
   v1::WorkRequest ending;
   {
     const MutexLock lock(mutex_);

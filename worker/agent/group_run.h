@@ -29,6 +29,8 @@ struct GroupServices {
   std::function<void(const std::string& failure)> on_failure;
   // Called before a group is given back, so that the coordinator knows first of any pause.
   std::function<void()> tell_standing = [] {};
+  // Recalls every group, also those that come later.
+  std::stop_token drain = {};
 };
 
 // One leased group, on a thread of its own: it fetches the artifacts, waits for slots, runs, and
@@ -73,6 +75,7 @@ class GroupRun {
   std::set<size_t> cancelled_ ABSL_GUARDED_BY(mutex_);
   RunnerFutures futures_ ABSL_GUARDED_BY(mutex_);
 
+  const std::stop_callback<std::function<void()>> on_drain_;
   std::jthread thread_;  // Last, since it uses the rest.
 };
 

@@ -11,6 +11,8 @@ namespace {
 
 // How long a worker that is stopping waits for the coordinator to take its groups back.
 constexpr std::chrono::seconds kFarewellTimeout(2);
+// A group ends without a word to its session, which joins its thread while holding the lock.
+constexpr std::chrono::milliseconds kDrainPoll(20);
 
 std::chrono::steady_clock::duration Interval(double seconds, double otherwise) {
   return std::chrono::duration_cast<std::chrono::steady_clock::duration>(
@@ -32,7 +34,8 @@ Session::Session(const AgentOptions& options, v1::Hello hello, Runner& device, A
                     [&options](const std::string& failure) {
                       options.report(AgentEvent::kGroupFailed, failure);
                     },
-                .tell_standing = [this] { TellStanding(); }},
+                .tell_standing = [this] { TellStanding(); },
+                .drain = options.drain},
       told_(hello_.standing().paused()),
       patience_(options.welcome_timeout) {}
 
@@ -40,6 +43,7 @@ SessionEnd Session::Run(const std::stop_token& stop) {
   const std::jthread receiver([this] { ReceiveMessages(); });
   const std::jthread heart([this] { SendHeartbeats(); });
   Watch(stop);
+  options_.pulse(options_.drain.stop_requested() ? AgentState::kDraining : AgentState::kConnecting);
 
   // While the stream lives, groups are given back by name, so that none counts as lost.
   std::jthread farewell;
@@ -111,10 +115,15 @@ void Session::Handle(v1::WorkResponse response) {
 void Session::SendHeartbeats() {
   v1::WorkRequest request;
   request.mutable_heartbeat();
+  {
+    const MutexLock lock(mutex_);
+    while (cause_.ok() && !welcomed_) changed_.Wait(mutex_);
+    if (!cause_.ok()) return;
+  }
   while (true) {
+    options_.pulse(State());
     {
       const MutexLock lock(mutex_);
-      while (cause_.ok() && !welcomed_) changed_.Wait(mutex_);
       const Clock::time_point due = Clock::now() + heartbeat_;
       while (cause_.ok() && changed_.WaitUntil(mutex_, due)) {
       }
@@ -128,9 +137,12 @@ void Session::SendHeartbeats() {
 void Session::TellStanding() {
   const MutexLock lock(telling_);
   const bool is_overruled = is_overruled_.exchange(false);
-  const std::string paused = options_.health->Paused();
+  const bool drains = options_.drain.stop_requested();
+  // The coordinator takes any other reason for a fault.
+  const std::string paused = drains ? "drained" : options_.health->Paused();
   if (std::exchange(told_, paused) != paused) {
-    options_.report(paused.empty() ? AgentEvent::kResumed : AgentEvent::kPaused, paused);
+    if (!drains)
+      options_.report(paused.empty() ? AgentEvent::kResumed : AgentEvent::kPaused, paused);
   } else if (!is_overruled) {
     return;
   }
@@ -139,19 +151,32 @@ void Session::TellStanding() {
   connection_->Send(request);
 }
 
+AgentState Session::State() const {
+  if (options_.drain.stop_requested()) return AgentState::kDraining;
+  return options_.health->Paused().empty() ? AgentState::kReady : AgentState::kPaused;
+}
+
 void Session::Watch(const std::stop_token& stop) {
-  const std::stop_callback wake(stop, [this] {
+  const auto wake = [this] {
     const MutexLock lock(mutex_);
     changed_.NotifyAll();
-  });
+  };
+  const std::stop_callback on_stop(stop, wake);
+  const std::stop_callback on_drain(options_.drain, wake);
   const MutexLock lock(mutex_);
-  while (cause_.ok() && !stop.stop_requested()) {
+  while (cause_.ok() && !stop.stop_requested() && !IsDrained()) {
     if (Clock::now() >= last_heard_ + patience_) {
       const double seconds = std::chrono::duration<double>(patience_).count();
       return End(absl::DeadlineExceededError("no answer for " + FormatSeconds(seconds)));
     }
-    changed_.WaitUntil(mutex_, last_heard_ + patience_);
+    changed_.WaitUntil(mutex_, options_.drain.stop_requested() ? Clock::now() + kDrainPoll
+                                                               : last_heard_ + patience_);
   }
+}
+
+bool Session::IsDrained() const {
+  return options_.drain.stop_requested() &&
+         std::ranges::all_of(groups_, [](const auto& entry) { return entry.second->Ended(); });
 }
 
 void Session::DropGroups() {

@@ -40,8 +40,10 @@ class Session {
   void SendHeartbeats();
   // If it has changed.
   void TellStanding();
-  // Returns when the stream has ended or is silent for too long, or on `stop`.
+  AgentState State() const;
+  // Returns when the stream has ended or is silent for too long, on `stop`, or once drained.
   void Watch(const std::stop_token& stop);
+  bool IsDrained() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void DropGroups();
   void End(absl::Status cause) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
