@@ -43,6 +43,7 @@ struct DtypeInfo {
 const DtypeInfo& InfoOf(Dtype dtype);
 
 inline bool IsFloat(Dtype dtype) { return InfoOf(dtype).kind == DtypeKind::kFloat; }
+inline bool IsHalf(Dtype dtype) { return dtype == Dtype::kF16 || dtype == Dtype::kBf16; }
 
 // Reads either name, in any letter case.
 absl::StatusOr<Dtype> ParseDtype(std::string_view text);

@@ -14,7 +14,7 @@ namespace kdyno::codegen {
 namespace {
 
 bool Takes(Primitive primitive, Dtype dtype) {
-  const bool half = dtype == Dtype::kF16 || dtype == Dtype::kBf16;
+  const bool half = IsHalf(dtype);
   switch (primitive) {
     case Primitive::kSelect:
     case Primitive::kCast:

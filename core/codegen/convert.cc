@@ -20,7 +20,6 @@ constexpr uint32_t kF16Nan = 0x7e00;
 constexpr uint32_t kF16LeastNormal = 0x0400;
 
 bool IsSigned(Dtype dtype) { return InfoOf(dtype).kind == DtypeKind::kSigned; }
-bool IsHalf(Dtype dtype) { return dtype == Dtype::kF16 || dtype == Dtype::kBf16; }
 
 Value* Integer(const Value* like, uint64_t value) {
   return llvm::ConstantInt::get(like->getType(), value);

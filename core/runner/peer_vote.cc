@@ -21,7 +21,7 @@ bool SumsMayStall(std::span<const TensorSpec> tensors) {
   size_t largest = 1;
   size_t smallest = SIZE_MAX;
   for (const TensorSpec& tensor : tensors) {
-    if (tensor.dtype == Dtype::kF16 || tensor.dtype == Dtype::kBf16) return true;
+    if (IsHalf(tensor.dtype)) return true;
     if (!IsFloat(tensor.dtype)) continue;
     largest = std::max(largest, tensor.elements());
     smallest = std::min(smallest, std::max<size_t>(tensor.elements(), 1));

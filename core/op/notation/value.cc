@@ -10,8 +10,6 @@
 namespace kdyno::notation {
 namespace {
 
-bool IsHalf(Dtype dtype) { return dtype == Dtype::kF16 || dtype == Dtype::kBf16; }
-
 Dtype WithoutHalf(Dtype dtype) { return IsHalf(dtype) ? Dtype::kF32 : dtype; }
 
 const Expr::Apply* AsSelect(const Expr& expr) {

@@ -18,7 +18,7 @@ constexpr int64_t kMostUnrolledTiles = 4;
 Dtype PackedDtype(const TileShape& shape) {
   if (shape.dot) return shape.dot->panel;
   const Dtype dtype = shape.panel->tensor.dtype;
-  return dtype == Dtype::kF16 || dtype == Dtype::kBf16 ? Dtype::kF32 : dtype;
+  return IsHalf(dtype) ? Dtype::kF32 : dtype;
 }
 
 PackedPanel PackPanel(Draft& draft, const Stage& reduction, const TileShape& shape,

@@ -126,9 +126,8 @@ class Tiler {
   void WidenRowOperands(const std::string& tile) {
     for (const Access& access : accesses_) {
       const Dtype dtype = access.tensor.dtype;
-      const bool half = dtype == Dtype::kF16 || dtype == Dtype::kBf16;
       if (access.Uses(column()) || !s_.status().ok() ||
-          !(shape_.dot ? dtype != shape_.dot->rows : half && packs())) {
+          !(shape_.dot ? dtype != shape_.dot->rows : IsHalf(dtype) && packs())) {
         continue;
       }
       const std::string copy =
