@@ -111,6 +111,11 @@ Expr Guard(const Conditions& conditions, const Expr& inside, const Expr& outside
   return {inside.dtype(), Expr::Guarded{*std::move(open), inside, outside}};
 }
 
+const Expr::Apply* AsApply(Primitive primitive, const Expr& expr) {
+  const auto* apply = expr.As<Expr::Apply>();
+  return apply && apply->primitive == primitive ? apply : nullptr;
+}
+
 void Walk(const Expr& expr, absl::FunctionRef<void(const Expr&)> visit) {
   visit(expr);
   ForEachChild(expr, [&](const Expr& child) { Walk(child, visit); });

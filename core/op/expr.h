@@ -124,6 +124,9 @@ inline Expr operator-(const Expr& a, const Expr& b) { return Apply(Primitive::kS
 inline Expr operator*(const Expr& a, const Expr& b) { return Apply(Primitive::kMul, {a, b}); }
 inline Expr operator/(const Expr& a, const Expr& b) { return Apply(Primitive::kDiv, {a, b}); }
 
+// Null unless `expr` applies that primitive.
+const Expr::Apply* AsApply(Primitive primitive, const Expr& expr);
+
 // Calls `visit` on each node, parents first.
 void Walk(const Expr& expr, absl::FunctionRef<void(const Expr&)> visit);
 

@@ -41,9 +41,9 @@ std::optional<double> LeastAddend(const Computation& computation) {
   std::optional<double> least;
   for (const Stage& stage : computation.stages) {
     Walk(stage.value, [&](const Expr& expr) {
-      const auto* apply = expr.As<Expr::Apply>();
-      if (!apply || apply->primitive != Primitive::kAdd) return;
-      for (const Expr& operand : apply->operands) {
+      const Expr::Apply* sum = AsApply(Primitive::kAdd, expr);
+      if (sum == nullptr) return;
+      for (const Expr& operand : sum->operands) {
         const auto* real = operand.As<Expr::Real>();
         if (real && real->value > 0 && real->value < least.value_or(kSmallAddend))
           least = real->value;

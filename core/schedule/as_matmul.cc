@@ -59,10 +59,8 @@ Stage Padded(std::string name, const Expr& factor, std::initializer_list<const G
 }  // namespace
 
 std::optional<MatmulForm> MatmulForm::Of(const Stage& stage) {
-  const auto* product = stage.value.As<Expr::Apply>();
-  if (stage.reducer != Reducer::kSum || !product || product->primitive != Primitive::kMul) {
-    return std::nullopt;
-  }
+  const Expr::Apply* product = AsApply(Primitive::kMul, stage.value);
+  if (stage.reducer != Reducer::kSum || !product) return std::nullopt;
   const auto narrow = [](const Expr& factor) {
     const Expr* cast = primitives::AsCast(factor);
     return cast ? *cast : factor;

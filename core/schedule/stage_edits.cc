@@ -15,8 +15,8 @@ Expr ReadOf(const Tensor& tensor, const std::vector<Var>& axes) {
 }
 
 const Expr* AsCast(const Expr& expr) {
-  const auto* apply = expr.As<Expr::Apply>();
-  return apply && apply->primitive == Primitive::kCast ? &apply->operands[0] : nullptr;
+  const Expr::Apply* cast = AsApply(Primitive::kCast, expr);
+  return cast ? &cast->operands[0] : nullptr;
 }
 
 absl::Status DropReductionLoops(StagePlan& stage, const std::optional<Var>& kept) {

@@ -177,12 +177,12 @@ Made MakeUnsigned(Plan& plan, const Operands& operands) {
   KDYNO_ASSIGN_OR_RETURN(const Tensor source, plan.FindTensor(operands.name(1)));
   StagePlan& total = plan.stages[position];
   const Stage sum = total.stage;
-  const auto* product = sum.value.As<Expr::Apply>();
+  const Expr::Apply* product = AsApply(Primitive::kMul, sum.value);
   const auto widens_source = [&](const Expr& factor) {
     return AsCast(factor) && AsReadOf(*AsCast(factor), source.name);
   };
   if (sum.reducer != Reducer::kSum || sum.value.dtype() != Dtype::kI32 ||
-      source.dtype != Dtype::kI8 || !product || product->primitive != Primitive::kMul ||
+      source.dtype != Dtype::kI8 || !product ||
       std::ranges::none_of(product->operands, widens_source)) {
     return Refusal(sum.name, " is not a sum in i32 of products with an i8 of ", source.name);
   }

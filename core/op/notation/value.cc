@@ -12,11 +12,6 @@ namespace {
 
 Dtype WithoutHalf(Dtype dtype) { return IsHalf(dtype) ? Dtype::kF32 : dtype; }
 
-const Expr::Apply* AsSelect(const Expr& expr) {
-  const auto* apply = expr.As<Expr::Apply>();
-  return apply && apply->primitive == Primitive::kSelect ? apply : nullptr;
-}
-
 bool HoldsExactly(Dtype dtype, double number) {
   uint64_t element = 0;
   double stored = 0;
@@ -36,7 +31,7 @@ bool Fits(const Expr& expr, Dtype dtype) {
   if (const auto* guarded = expr.As<Expr::Guarded>()) {
     return Fits(guarded->inside, dtype) && Fits(guarded->outside, dtype);
   }
-  const Expr::Apply* select = AsSelect(expr);
+  const Expr::Apply* select = AsApply(Primitive::kSelect, expr);
   return select && Fits(select->operands[1], dtype) && Fits(select->operands[2], dtype);
 }
 
@@ -53,7 +48,7 @@ Expr Retype(const Expr& expr, Dtype dtype) {
     return Guard(guarded->conditions, Retype(guarded->inside, dtype),
                  Retype(guarded->outside, dtype));
   }
-  if (const Expr::Apply* select = AsSelect(expr)) {
+  if (const Expr::Apply* select = AsApply(Primitive::kSelect, expr)) {
     return Apply(Primitive::kSelect, {select->operands[0], Retype(select->operands[1], dtype),
                                       Retype(select->operands[2], dtype)});
   }

@@ -118,10 +118,8 @@ class Contractor {
 }  // namespace
 
 std::optional<Contraction> AsContraction(const Stage& stage) {
-  const auto* product = stage.value.As<Expr::Apply>();
-  if (stage.reducer != Reducer::kSum || !product || product->primitive != Primitive::kMul) {
-    return std::nullopt;
-  }
+  const Expr::Apply* product = AsApply(Primitive::kMul, stage.value);
+  if (stage.reducer != Reducer::kSum || !product) return std::nullopt;
   const Stage apart = WithGroupsApart(stage);
   const std::vector<Expr>& factors = apart.value.As<Expr::Apply>()->operands;
   Contraction contraction{.left = factors[0], .right = factors[1], .axes = apart.axes};

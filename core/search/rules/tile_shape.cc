@@ -87,12 +87,11 @@ int64_t RunOf(const std::vector<Access>& accesses, const Var& axis) {
 }
 
 bool IsWideningProduct(const Expr& value) {
-  const auto* product = value.As<Expr::Apply>();
-  if (!product || product->primitive != Primitive::kMul || value.dtype() != Dtype::kI32)
-    return false;
+  const Expr::Apply* product = AsApply(Primitive::kMul, value);
+  if (!product || value.dtype() != Dtype::kI32) return false;
   return std::ranges::all_of(product->operands, [](const Expr& factor) {
-    const auto* cast = factor.As<Expr::Apply>();
-    return cast && cast->primitive == Primitive::kCast && cast->operands[0].As<Expr::Read>();
+    const Expr::Apply* cast = AsApply(Primitive::kCast, factor);
+    return cast && cast->operands[0].As<Expr::Read>();
   });
 }
 
