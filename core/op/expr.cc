@@ -161,6 +161,11 @@ Expr Substitute(const Expr& expr, const Substitution& values) {
   return RewriteIndices(expr, substitute, substitute);
 }
 
+Expr::Read Substitute(Expr::Read read, const Substitution& values) {
+  for (Index& subscript : read.subscripts) subscript = Substitute(subscript, values);
+  return read;
+}
+
 std::vector<const Expr::Read*> ReadsOf(const Expr& expr) {
   std::vector<const Expr::Read*> reads;
   Walk(expr, [&](const Expr& node) {

@@ -138,6 +138,7 @@ Expr RewriteIndices(const Expr& expr, absl::FunctionRef<Index(const Index&)> ind
                     absl::FunctionRef<Index(const Index&)> condition);
 
 Expr Substitute(const Expr& expr, const Substitution& values);
+Expr::Read Substitute(Expr::Read read, const Substitution& values);
 
 // Its reads, in order. They point into `expr`.
 std::vector<const Expr::Read*> ReadsOf(const Expr& expr);

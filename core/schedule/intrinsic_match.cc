@@ -61,9 +61,7 @@ class Matcher {
       }
       first[loop.name] = 0;
     }
-    for (Index& subscript : (operands_[pattern.tensor] = actual).subscripts) {
-      subscript = Substitute(subscript, first);
-    }
+    operands_[pattern.tensor] = Substitute(actual, first);
     return absl::OkStatus();
   }
 

@@ -122,8 +122,7 @@ void ShareOut(const Lines& lines, const std::string& loop, const Spot& spot) {
     count /= var.extent;
     digits[var.name] = Mod(FloorDiv(line, count), var.extent);
   }
-  Prefetch prefetch = {.element = lines.element, .distant = true};
-  for (Index& subscript : prefetch.element.subscripts) subscript = Substitute(subscript, digits);
+  const Prefetch prefetch = {.element = Substitute(lines.element, digits), .distant = true};
   Prepend(prefetch, {in_share}, *spot.block);
 }
 

@@ -15,8 +15,8 @@ namespace {
 constexpr double kMaxOffset = 0x1p56;
 
 // "at i = 7, r = 1 it is x[8], but x has the shape [8]".
-std::string DescribeWitness(Expr::Read read, const KnownTensor& tensor, const Solution& witness,
-                            const Scope& scope) {
+std::string DescribeWitness(const Expr::Read& read, const KnownTensor& tensor,
+                            const Solution& witness, const Scope& scope) {
   Substitution values;
   std::vector<std::string> shown;
   for (const auto& [name, var] : scope.indices) {
@@ -25,12 +25,11 @@ std::string DescribeWitness(Expr::Read read, const KnownTensor& tensor, const So
     values[var.name] = value;
     shown.push_back(absl::StrCat(name, " = ", value));
   }
-  for (Index& subscript : read.subscripts) subscript = Substitute(subscript, values);
   const auto append = [](std::string* text, const Dimension& dimension) {
     absl::StrAppend(text, dimension.extent);
   };
   return absl::StrCat(shown.empty() ? "" : "at " + absl::StrJoin(shown, ", ") + " ", "it is ",
-                      ToString(read), ", but ", read.tensor, " has the shape [",
+                      ToString(Substitute(read, values)), ", but ", read.tensor, " has the shape [",
                       absl::StrJoin(tensor.dimensions, ", ", append), "]");
 }
 

@@ -52,13 +52,12 @@ class AsyncCopies {
   }
 
   // The first element of a dense and aligned run.
-  static std::optional<Expr::Read> StartOf(Expr::Read element, const Buffer& buffer,
+  static std::optional<Expr::Read> StartOf(const Expr::Read& element, const Buffer& buffer,
                                            const Var& run) {
     if (run.extent == 1) return element;
     const Index offset = buffer.Offset(element.subscripts);
     if (offset.StrideOf(run.name) != 1 || Mod(offset - run, run.extent) != 0) return std::nullopt;
-    for (Index& subscript : element.subscripts) subscript = Substitute(subscript, {{run.name, 0}});
-    return element;
+    return Substitute(element, {{run.name, 0}});
   }
 
   const Buffer& destination_;

@@ -18,11 +18,6 @@ namespace {
 constexpr int64_t kWords = 4;
 constexpr int64_t kLines = 8;
 
-Expr::Read At(Expr::Read element, const Substitution& values) {
-  for (Index& subscript : element.subscripts) subscript = Substitute(subscript, values);
-  return element;
-}
-
 class Expander {
  public:
   explicit Expander(const Gpu& gpu) : gpu_(gpu) {}
@@ -67,7 +62,7 @@ class Expander {
       for (int64_t sum = first_sum; sum < first_sum + sums; ++sum) {
         const auto [i, j] = PlaceOfSum(lane_, sum);
         mma.written.push_back(
-            At(call.operands[2], {{call.axes[0].name, i}, {call.axes[1].name, j}}));
+            Substitute(call.operands[2], {{call.axes[0].name, i}, {call.axes[1].name, j}}));
         mma.read.push_back(mma.written.back());
       }
       body.emplace_back(std::move(mma));
@@ -110,8 +105,9 @@ class Expander {
     const Index matrix = FloorDiv(lane_, kLines);
     const Index halves[] = {Mod(matrix, 2), FloorDiv(matrix, 2)};
     const Index row = Mod(lane_, kLines);
-    Expr::Read first = At(factor, {{own.name, halves[side] * kLines + (transposes ? 0 : row)},
-                                   {k.name, halves[1 - side] * line + (transposes ? row : 0)}});
+    Expr::Read first =
+        Substitute(factor, {{own.name, halves[side] * kLines + (transposes ? 0 : row)},
+                            {k.name, halves[1 - side] * line + (transposes ? row : 0)}});
     if (Mod(buffer.Offset(first.subscripts), line) != 0) {
       return Refusal("the rows of ", factor.tensor, " must start at multiples of ", kGpuVectorBytes,
                      " bytes; storage_align can arrange that");
