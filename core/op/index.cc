@@ -72,6 +72,12 @@ std::optional<std::pair<int64_t, Division>> FindCoarserUnit(const Index& index, 
 
 }  // namespace
 
+int64_t CountOf(std::span<const Var> vars) {
+  int64_t count = 1;
+  for (const Var& var : vars) count *= var.extent;
+  return count;
+}
+
 Index::Index(const Var& var) {
   if (var.extent == 1) return;
   terms_.push_back(

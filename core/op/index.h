@@ -21,6 +21,9 @@ struct Var {
   int64_t extent = 1;
 };
 
+// How many combinations of values they have.
+int64_t CountOf(std::span<const Var> vars);
+
 // A constant plus a sum of multiples of atoms. An immutable value, simplified as it is built: every
 // variable carries its range, so `(i * 8 + j) / 8` is `i` where j < 8, with no pass and no context.
 // The caller keeps values far from overflow.

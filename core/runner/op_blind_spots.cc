@@ -20,18 +20,12 @@ constexpr int64_t kEnoughWinners = 16;
 // Beside values near 1, a smaller one moves a result by little more than its tolerance.
 constexpr double kSmallAddend = 0x1p-9;
 
-int64_t Count(std::span<const Var> axes) {
-  int64_t count = 1;
-  for (const Var& axis : axes) count *= axis.extent;
-  return count;
-}
-
 // The number of terms in the longest sum of f32.
 int64_t LongestSum(const Computation& computation) {
   int64_t longest = 0;
   for (const Stage& stage : computation.stages) {
     if (stage.reducer == Reducer::kSum && stage.value.dtype() == Dtype::kF32)
-      longest = std::max(longest, Count(stage.reduction_axes));
+      longest = std::max(longest, CountOf(stage.reduction_axes));
   }
   return longest;
 }
@@ -87,7 +81,7 @@ std::string CaveatOfReductions(const Computation& computation, bool has_exact_su
   for (const Stage& stage : computation.stages) {
     const bool picks = stage.reducer.value_or(Reducer::kSum) != Reducer::kSum;
     if (picks && std::ranges::count(computation.outputs, stage.name) > 0 &&
-        Count(stage.axes) < kEnoughWinners && Count(stage.reduction_axes) > kEnoughWinners) {
+        CountOf(stage.axes) < kEnoughWinners && CountOf(stage.reduction_axes) > kEnoughWinners) {
       return absl::StrCat("a weak check, since ", stage.name,
                           " shows only a few winners, and a kernel that skips other terms passes");
     }

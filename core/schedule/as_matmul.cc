@@ -16,10 +16,9 @@ constexpr int64_t kLargestTile = 4096;
 // Several axes as one, which is padded.
 struct Group {
   Group(const std::string& name, std::vector<Var> members, int64_t multiple)
-      : axes(std::move(members)) {
-    for (const Var& axis : axes) extent *= axis.extent;
-    fused = {name, DivideUp(extent, multiple) * multiple};
-  }
+      : axes(std::move(members)),
+        extent(CountOf(axes)),
+        fused{name, DivideUp(extent, multiple) * multiple} {}
 
   // In terms of `axes`.
   Index Position() const {
@@ -39,7 +38,7 @@ struct Group {
   }
 
   std::vector<Var> axes;
-  int64_t extent = 1;
+  int64_t extent;
   Var fused;
 };
 

@@ -111,8 +111,7 @@ Spot BusiestSpot(Block& body, int64_t levels) {
 
 // Each iteration at `spot` takes its share of the lines, in order.
 void ShareOut(const Lines& lines, const std::string& loop, const Spot& spot) {
-  int64_t count = 1;
-  for (const Var& var : lines.vars) count *= var.extent;
+  int64_t count = CountOf(lines.vars);
   const int64_t parts = DivideUp(count * kPartsOfALine, spot.iteration.max() + 1);
   const Var in_share = {loop + ".fetch", DivideUp(parts, kPartsOfALine)};
   const Index line = FloorDiv(spot.iteration * parts, kPartsOfALine) + in_share;

@@ -5,12 +5,6 @@
 
 namespace kdyno::reference {
 
-int64_t CountOf(std::span<const Var> vars) {
-  int64_t count = 1;
-  for (const Var& var : vars) count *= var.extent;
-  return count;
-}
-
 Range Range::Part(int64_t start, int64_t most) const {
   return {vars, first + start, std::min(most, count - start)};
 }

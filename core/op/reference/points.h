@@ -11,9 +11,6 @@
 
 namespace kdyno::reference {
 
-// How many combinations of values they have.
-int64_t CountOf(std::span<const Var> vars);
-
 // A run of the combinations of some variables' values, in row-major order.
 struct Range {
   std::span<const Var> vars;
