@@ -7,11 +7,6 @@
 namespace kdyno {
 namespace {
 
-const IterVarAttr& AttrOf(const Plan& plan, Plan::Place place) {
-  const StagePlan& stage = plan.stages[place.stage];
-  return stage.var(stage.loops[place.loop]).attr;
-}
-
 // A vectorized or tensorized loop becomes single instructions, with no room for anything between.
 absl::Status RequireNothingInside(const Plan& plan, Plan::Place place, std::string_view why) {
   const std::string loop =
@@ -20,7 +15,7 @@ absl::Status RequireNothingInside(const Plan& plan, Plan::Place place, std::stri
   if (guest != plan.stages.end()) {
     return Refusal(guest->name(), " cannot be computed at ", loop, ", since ", why);
   }
-  if (!AttrOf(plan, place).prefetch_data.empty()) {
+  if (!plan.var(place).attr.prefetch_data.empty()) {
     return Refusal(loop, " cannot prefetch, since ", why);
   }
   return absl::OkStatus();
@@ -43,7 +38,7 @@ absl::Status CheckTensorized(const Plan& plan, const Nest& nest, Plan::Place pla
   const std::string why = absl::StrCat(nest.loops[place.loop].name, " is tensorized");
   for (Plan::Place inner = place; inner.loop < nest.loops.size(); ++inner.loop) {
     KDYNO_RETURN_IF_ERROR(RequireNothingInside(plan, inner, why));
-    const IterVarAttr& attr = AttrOf(plan, inner);
+    const IterVarAttr& attr = plan.var(inner).attr;
     if (inner.loop > place.loop &&
         (attr.iter_type != IterType::kSerial || !attr.bind_thread.empty())) {
       return Refusal(nest.loops[inner.loop].name, " must stay plain, since ", why);
@@ -54,11 +49,11 @@ absl::Status CheckTensorized(const Plan& plan, const Nest& nest, Plan::Place pla
 
 // Two loops, one inside the other, cannot both have the same threads.
 absl::Status CheckThreads(const Plan& plan, const Nest& nest, Plan::Place place) {
-  const IterVarAttr& attr = AttrOf(plan, place);
+  const IterVarAttr& attr = plan.var(place).attr;
   const std::string& loop = nest.loops[place.loop].name;
   for (size_t outer = 0; outer < place.loop; ++outer) {
     if (!attr.bind_thread.empty() && attr.bind_thread != "vthread" &&
-        attr.bind_thread == AttrOf(plan, {place.stage, outer}).bind_thread) {
+        attr.bind_thread == plan.var({place.stage, outer}).attr.bind_thread) {
       return Refusal(nest.loops[outer].name, " and ", loop, " are both bound to ",
                      attr.bind_thread);
     }
@@ -67,7 +62,7 @@ absl::Status CheckThreads(const Plan& plan, const Nest& nest, Plan::Place place)
   std::vector<std::string> around = nest.enclosing;
   for (size_t outer = 0; outer < place.loop; ++outer) around.push_back(nest.loops[outer].name);
   for (const std::string& outer : around) {
-    if (AttrOf(plan, *plan.FindLoop(outer)).iter_type == IterType::kParallel) {
+    if (plan.var(*plan.FindLoop(outer)).attr.iter_type == IterType::kParallel) {
       return Refusal(loop, " and ", outer, " are both parallel, one inside the other; fuse them, ",
                      "or choose one");
     }
@@ -81,7 +76,7 @@ absl::Status CheckLoopAttributes(const Plan& plan, std::span<const Nest> nests) 
   for (size_t stage = 0; stage < nests.size(); ++stage) {
     const Nest& nest = nests[stage];
     for (Plan::Place place = {stage, 0}; place.loop < nest.loops.size(); ++place.loop) {
-      const IterType type = AttrOf(plan, place).iter_type;
+      const IterType type = plan.var(place).attr.iter_type;
       if (type == IterType::kVectorized) KDYNO_RETURN_IF_ERROR(CheckVectorized(plan, nest, place));
       if (type == IterType::kTensorized) KDYNO_RETURN_IF_ERROR(CheckTensorized(plan, nest, place));
       KDYNO_RETURN_IF_ERROR(CheckThreads(plan, nest, place));

@@ -105,8 +105,7 @@ absl::Status StoreFurtherOut(const Plan& plan, const StagePlan& stage,
   }
   for (const std::string& loop : std::span(nest.enclosing).subspan(outside.size())) {
     const Plan::Place place = *plan.FindLoop(loop);
-    const StagePlan& host = plan.stages[place.stage];
-    const IterVarAttr& attr = host.var(host.loops[place.loop]).attr;
+    const IterVarAttr& attr = plan.var(place).attr;
     if (attr.iter_type == IterType::kParallel || !attr.bind_thread.empty()) {
       return Refusal("the threads of ", loop, " would share the buffer of ", stage.name());
     }

@@ -72,6 +72,11 @@ IterVar& Plan::var(Place place) {
   return stage.var(stage.loops[place.loop]);
 }
 
+const IterVar& Plan::var(Place place) const {
+  const StagePlan& stage = stages[place.stage];
+  return stage.var(stage.loops[place.loop]);
+}
+
 bool Plan::IsOutput(std::string_view stage) const {
   return std::ranges::find(outputs, stage) != outputs.end();
 }

@@ -79,6 +79,7 @@ struct Plan {
   absl::StatusOr<Tensor> FindTensor(std::string_view name) const;
 
   IterVar& var(Place place);
+  const IterVar& var(Place place) const;
   bool IsOutput(std::string_view stage) const;
   std::vector<size_t> ReadersOf(std::string_view tensor) const;
 

@@ -18,11 +18,7 @@ struct SizedLoop {
   Use use = Use::kTileSize;
 };
 
-bool Reduces(const Plan& plan, const Loop& loop) {
-  const Plan::Place place = *plan.FindLoop(loop);
-  const StagePlan& stage = plan.stages[place.stage];
-  return stage.var(stage.loops[place.loop]).reduces;
-}
+bool Reduces(const Plan& plan, const Loop& loop) { return plan.var(*plan.FindLoop(loop)).reduces; }
 
 // Updates a loop that `step` names.
 void Follow(const Step& step, const std::vector<Operand>& made, SizedLoop& loop) {
