@@ -290,9 +290,7 @@ absl::StatusOr<Program> BuildLoops(const Plan& plan) {
   KDYNO_ASSIGN_OR_RETURN(const std::vector<Nest> nests, InferNests(plan));
   KDYNO_RETURN_IF_ERROR(CheckLoopAttributes(plan, nests));
   KDYNO_ASSIGN_OR_RETURN(Program program, LoopBuilder(plan, nests).Build());
-  int64_t statements = 0;
-  for (const Statement& statement : program.body) statements += ExpandedSize(statement);
-  if (statements > kMostStatements) {
+  if (ExpandedSize(program.body) > kMostStatements) {
     return Refusal("unrolling would make more than ", kMostStatements, " statements");
   }
   return program;

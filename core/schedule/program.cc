@@ -141,6 +141,12 @@ int64_t ExpandedSize(const Statement& statement) {
   return std::min(size, kCeiling);
 }
 
+int64_t ExpandedSize(const Block& block) {
+  int64_t size = 0;
+  for (const Statement& statement : block) size += ExpandedSize(statement);
+  return size;
+}
+
 Block ExpandUnrolledLoops(const Block& block) {
   Block result;
   for (Statement statement : block) {

@@ -143,6 +143,7 @@ Block RewriteConditions(const Block& block, absl::FunctionRef<Index(const Index&
 
 // About how many statements a code generator emits for it.
 int64_t ExpandedSize(const Statement& statement);
+int64_t ExpandedSize(const Block& block);
 
 // Replaces each unrolled loop with copies of its body.
 Block ExpandUnrolledLoops(const Block& block);

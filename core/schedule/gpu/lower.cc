@@ -148,9 +148,7 @@ absl::Status LowerLaunch(GpuLaunch& launch, const Buffers& constants, const Gpu&
     if (loop) launch.resident_blocks = std::max(launch.resident_blocks, loop->resident_blocks);
   });
   launch.body = HoistConditions(body);
-  int64_t statements = 0;
-  for (const Statement& statement : launch.body) statements += ExpandedSize(statement);
-  if (statements > kMostStatements) {
+  if (ExpandedSize(launch.body) > kMostStatements) {
     return Refusal("a thread's code would have more than ", kMostStatements, " statements");
   }
   return PlaceBuffers(launch, gpu);

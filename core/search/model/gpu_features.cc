@@ -52,7 +52,7 @@ Features FeaturesOf(const GpuProgram& program, const Computation& computation, c
     own.branches += scale * warp.branches;
     wanted_bytes += scale * warp.wanted_bytes;
     least_wavefronts += scale * warp.least_wavefronts;
-    for (const Statement& statement : launch.body) features.statements += ExpandedSize(statement);
+    features.statements += ExpandedSize(launch.body);
 
     const int64_t busiest = DivideUp(launch.blocks, gpu.multiprocessors);
     const int64_t room = ResidentBlocks(launch, gpu);

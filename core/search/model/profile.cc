@@ -49,7 +49,7 @@ class Profiler {
       for (const Buffer& buffer : *buffers) buffers_[buffer.name] = {&buffer, false};
     }
     Visit(program.body, {{{}, 1}});
-    for (const Statement& statement : program.body) profile_.statements += ExpandedSize(statement);
+    profile_.statements = ExpandedSize(program.body);
     return std::move(profile_);
   }
 
