@@ -40,7 +40,7 @@ class Tiler {
     std::string tile = reduction_.name;
     std::vector<Loop> term_blocks;
     if (terms_per_block) {
-      const Loop terms = host.name + "." + terms_[0].name;
+      const Loop terms = LoopOf(host, terms_[0]);
       const Sampled size = draft_.SampleSizeNear(terms, *terms_per_block, terms_[0].extent);
       term_blocks = {s_.Split(terms, size)[0]};
       tile = s_.Rfactor(term_blocks[0]);
@@ -79,7 +79,7 @@ class Tiler {
     std::vector<Loop> rows;
     std::vector<Loop> in_tile;
     for (size_t i = 0; i < host.axes.size(); ++i) {
-      Loop loop = host.name + "." + host.axes[i].name;
+      Loop loop = LoopOf(host, host.axes[i]);
       if (i == shape_.row_axis) {
         const auto [tiles, row] =
             s_.Split(loop, draft_.Sample(shape_.Heights(draft_.machine(), draft_.ValueOf(width_))));
@@ -89,8 +89,7 @@ class Tiler {
       if (i == shape_.column_axis) continue;
       (shape_.panel && shape_.panel->Uses(reduction_.axes[i]) ? batches : rows).push_back(loop);
     }
-    const auto [column_tiles, lane] =
-        s_.Split(host.name + "." + host.axes[shape_.column_axis].name, width_);
+    const auto [column_tiles, lane] = s_.Split(LoopOf(host, host.axes[shape_.column_axis]), width_);
     in_tile.push_back(lane);
 
     // Threads take columns, each packing its own, if there are enough. Otherwise they take rows.
@@ -166,18 +165,18 @@ class Tiler {
     std::vector<Loop> unrolled;
     for (size_t i = 0; i < stage.axes.size(); ++i) {
       if (i == shape_.column_axis) continue;
-      (i == shape_.row_axis ? unrolled : outer).push_back(tile + "." + stage.axes[i].name);
+      (i == shape_.row_axis ? unrolled : outer).push_back(LoopOf(stage, stage.axes[i]));
     }
     std::vector<Loop> terms;
     for (const Var& axis : stage.reduction_axes) {
-      (axis.extent > 1 ? terms : outer).push_back(tile + "." + axis.name);
+      (axis.extent > 1 ? terms : outer).push_back(LoopOf(stage, axis));
     }
     // A block may have a single term.
     if (terms.empty()) {
       terms = {outer.back()};
       outer.pop_back();
     }
-    std::vector<Loop> vector = {tile + "." + column().name};
+    std::vector<Loop> vector = {LoopOf(stage, column())};
     if (shape_.dot) {
       const auto [vectors, lane] = s_.Split(vector[0], shape_.dot->lanes);
       const auto [steps, in_step] = s_.Split(terms.back(), shape_.dot->depth);
