@@ -1,92 +1,20 @@
 #include "core/schedule/schedule.h"
 
-#include <algorithm>
 #include <utility>
 
-#include "absl/strings/str_join.h"
+#include "absl/strings/str_cat.h"
 #include "core/base/status_macros.h"
 #include "core/schedule/build_loops.h"
 #include "core/schedule/gpu/lower.h"
 #include "core/schedule/nest.h"
 #include "core/schedule/partition_loops.h"
-#include "core/schedule/primitives.h"
-#include "core/schedule/sampling.h"
+#include "core/schedule/primitive_table.h"
 #include "core/schedule/specialize_edges.h"
 
 namespace kdyno {
 namespace {
 
-namespace p = primitives;
-
 constexpr size_t kMostSteps = 1000;
-
-// Its operands' types are spelled with `s` for a name and `n` for a number: those in `first`, and
-// then those in `more` up to `most` times.
-struct PrimitiveSpec {
-  std::string_view name;
-  std::string_view usage;
-  std::string_view first;
-  std::string_view more;
-  size_t most;
-  p::Made (*change)(Plan&, const p::Operands&) = nullptr;
-  p::Made (*sample)(const Plan&, const p::Operands&, p::Decision, Random*) = nullptr;
-};
-
-constexpr size_t kMany = 1000;
-
-constexpr PrimitiveSpec kPrimitives[] = {
-    {"split", "a loop and sizes", "sn", "n", kMany, p::Split},
-    {"split_exact", "a loop and sizes", "sn", "n", kMany, p::SplitExact},
-    {"fuse", "loops", "s", "s", kMany, p::Fuse},
-    {"reorder", "loops", "s", "s", kMany, p::Reorder},
-    {"compute_at", "a stage and a location", "ss", "", 0, p::ComputeAt},
-    {"store_at", "a stage and a location", "ss", "", 0, p::StoreAt},
-    {"inline", "a stage", "s", "", 0, p::Inline},
-    {"cache_read", "a stage, a tensor and perhaps a dtype", "ss", "s", 1, p::CacheRead},
-    {"pack", "loops", "s", "s", kMany, p::Pack},
-    {"cache_write", "a stage", "s", "", 0, p::CacheWrite},
-    {"rfactor", "a loop", "s", "", 0, p::Rfactor},
-    {"make_unsigned", "a stage and a tensor", "ss", "", 0, p::MakeUnsigned},
-    {"as_matmul", "a stage and three sizes", "snnn", "", 0, p::AsMatmul},
-    {"unroll", "a loop", "s", "", 0, p::Unroll},
-    {"vectorize", "a loop", "s", "", 0, p::Vectorize},
-    {"parallel", "a loop", "s", "", 0, p::Parallel},
-    {"bind", "a loop and a thread index", "ss", "", 0, p::Bind},
-    {"prefetch", "a loop, a tensor and an offset", "ssn", "", 0, p::Prefetch},
-    {"tensorize", "a loop and an intrinsic", "ss", "", 0, p::Tensorize},
-    {"storage_align", "a loop, a factor and an offset", "snn", "", 0, p::StorageAlign},
-    {"pragma", "a loop, a key and a value", "ssn", "", 0, p::Pragma},
-    {"sample_tile_sizes", "a loop and limits", "sn", "n", kMany, nullptr, p::SampleTileSizes},
-    {"sample_category", "values, each with a weight", "nn", "nn", kMany, nullptr,
-     p::SampleCategory},
-    {"sample_compute_location", "a stage", "s", "", 0, nullptr, p::SampleComputeLocation},
-};
-
-absl::StatusOr<const PrimitiveSpec*> FindPrimitive(std::string_view name) {
-  const auto* found = std::ranges::find(kPrimitives, name, &PrimitiveSpec::name);
-  if (found != std::end(kPrimitives)) return found;
-  const auto append = [](std::string* text, const PrimitiveSpec& spec) { *text += spec.name; };
-  return Refusal("there is no such primitive; there are ",
-                 absl::StrJoin(kPrimitives, ", ", append));
-}
-
-absl::StatusOr<p::Operands> Resolve(const PrimitiveSpec& spec, std::vector<Operand> operands,
-                                    const std::vector<Operand>& drawn) {
-  std::string types;
-  for (Operand& operand : operands) {
-    if (const auto* sampled = std::get_if<Sampled>(&operand)) {
-      if (sampled->position < 0 || sampled->position >= std::ssize(drawn)) {
-        return Refusal("$", sampled->position, " has not been drawn");
-      }
-      operand = Operand(drawn[sampled->position]);
-    }
-    types += std::holds_alternative<int64_t>(operand) ? 'n' : 's';
-  }
-  std::string wanted(spec.first);
-  for (size_t i = 0; i < spec.most && wanted.size() < types.size(); ++i) wanted += spec.more;
-  if (types != wanted) return Refusal("it takes ", spec.usage);
-  return p::Operands(std::move(operands));
-}
 
 template <typename T>
 std::vector<Operand> AsOperands(const std::vector<T>& values) {
@@ -144,8 +72,10 @@ std::vector<Operand> Schedule::Apply(Step step) {
 
 absl::StatusOr<std::vector<Operand>> Schedule::TryStep(Step& step) {
   if (trace_.size() == kMostSteps) return Refusal("a schedule has at most ", kMostSteps, " steps");
-  KDYNO_ASSIGN_OR_RETURN(const PrimitiveSpec* spec, FindPrimitive(step.primitive));
-  KDYNO_ASSIGN_OR_RETURN(const p::Operands operands, Resolve(*spec, step.operands, drawn_));
+  KDYNO_ASSIGN_OR_RETURN(const primitives::PrimitiveSpec* spec,
+                         primitives::FindPrimitive(step.primitive));
+  KDYNO_ASSIGN_OR_RETURN(const primitives::Operands operands,
+                         primitives::Resolve(*spec, step.operands, drawn_));
   if (spec->change) {
     if (!step.decision.empty()) return Refusal("it takes no decision");
     if (!checks_each_step_) return spec->change(plan_, operands);
