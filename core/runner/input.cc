@@ -152,6 +152,12 @@ absl::Status ValidateNumbers(const RunnerInput& input) {
   return absl::OkStatus();
 }
 
+int64_t TensorBytes(const v1::Tensor& tensor) {
+  auto bytes = static_cast<int64_t>(InfoOf(*ParseDtype(tensor.dtype())).size);
+  for (const int64_t extent : tensor.shape()) bytes *= extent;
+  return bytes;
+}
+
 }  // namespace
 
 absl::Status ValidateInput(const RunnerInput& input) {
@@ -202,12 +208,6 @@ std::vector<ArtifactUse> ArtifactsOf(const RunnerInput& input) {
     add(argument.tensor().expected(), TensorBytes(argument.tensor()));
   }
   return uses;
-}
-
-int64_t TensorBytes(const v1::Tensor& tensor) {
-  auto bytes = static_cast<int64_t>(InfoOf(*ParseDtype(tensor.dtype())).size);
-  for (const int64_t extent : tensor.shape()) bytes *= extent;
-  return bytes;
 }
 
 int64_t TotalTensorBytes(const RunnerInput& input) {

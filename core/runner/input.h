@@ -28,7 +28,6 @@ struct ArtifactUse {
 // Every artifact that `input` names. One may appear twice.
 std::vector<ArtifactUse> ArtifactsOf(const RunnerInput& input);
 
-int64_t TensorBytes(const v1::Tensor& tensor);
 int64_t TotalTensorBytes(const RunnerInput& input);
 
 // Limits with their defaults applied.
