@@ -7,7 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "core/base/file.h"
-#include "core/base/status_macros.h"
+#include "core/base/input_file.h"
 
 namespace kdyno {
 namespace {
@@ -25,7 +25,7 @@ absl::StatusOr<Credentials> Credentials::FromEnvironment() {
     const absl::StatusOr<std::string> text = ReadFile(file);
     if (!text.ok())
       return absl::InvalidArgumentError("KDYNO_TOKEN_FILE names no file that can be read");
-    credentials.token = absl::StripPrefix(*text, "\xef\xbb\xbf");
+    credentials.token = absl::StripPrefix(*text, kByteOrderMark);
   }
   absl::StripAsciiWhitespace(&credentials.token);
   if (!std::ranges::all_of(credentials.token, absl::ascii_isgraph)) {
