@@ -13,7 +13,6 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/digest.h"
 #include "core/base/file.h"
-#include "core/base/status_macros.h"
 
 namespace kdyno {
 namespace {

@@ -7,7 +7,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/runner/expected_tensor.h"
-#include "core/runner/result.h"
 #include "core/runner/tolerance.h"
 
 namespace kdyno {
