@@ -4,7 +4,6 @@ import contextlib
 import errno
 import math
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -15,7 +14,7 @@ from google.protobuf import json_format
 from kdyno._artifacts import Artifacts
 from kdyno._connection import Connection
 from kdyno._errors import InputError
-from kdyno._flags import Speller, check_candidate_count, define_values
+from kdyno._flags import Speller, check_candidate_count, define_values, spelling
 from kdyno._inputs import Input
 from kdyno._program import Program
 from kdyno._schedule import Schedule, trace_file
@@ -52,20 +51,16 @@ def build(
     inputs: Sequence[Input | Schedule], program: Program, connection: Connection
 ) -> Iterator[tuple[list[input_pb2.RunnerInput], Artifacts]]:
     """Yields the candidates in order, and their artifacts, whose files last for the block."""
-    with tempfile.TemporaryDirectory(prefix="kdyno-") as scratch:
-        speller = Speller(Path(scratch))
+    with spelling() as speller:
         calls, candidates = _plan(inputs, speller)
-        artifact_dir = Path(scratch, "artifacts")
+        artifact_dir = speller.folder / "artifacts"
         artifact_dir.mkdir()
         # The program asks the coordinator what to build for, and would not wait for it to return.
         connection.await_coordinator()
         command = ["build", f"--coordinator={connection.address}", f"--artifact-dir={artifact_dir}"]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            try:
-                for built in pool.map(lambda call: call.make(program, command), calls):
-                    candidates.update(built)
-            except InputError as error:
-                raise InputError(speller.unspell(str(error))) from None
+            for built in pool.map(lambda call: call.make(program, command), calls):
+                candidates.update(built)
         ordered = [one for place in range(len(inputs)) for one in candidates[place]]
         for one in ordered:
             one.name = speller.unspell(one.name)
