@@ -89,8 +89,7 @@ class Speller:
             yield f"--op={self.op(one.op)}"
         if one.reference is not None:
             yield f"--reference={self.kernel(one.reference)}"
-        if one.target is not None:
-            yield f"--target={target_text(one.target)}"
+        yield from target_flags(one.target)
         for name in (*_VALUES, *_DURATIONS):
             if (value := getattr(one, name)) is not None:
                 unit = "s" if name in _DURATIONS and not isinstance(value, str) else ""
@@ -149,6 +148,11 @@ def spelling() -> Iterator[Speller]:
             yield speller
         except InputError as error:
             raise InputError(speller.unspell(str(error))) from None
+
+
+def target_flags(target: object) -> list[str]:
+    """None leaves the target to the program."""
+    return [] if target is None else [f"--target={target_text(target)}"]
 
 
 def define_values(value: object) -> list[str]:

@@ -18,8 +18,7 @@ from kdyno._arrays import (
     read_spec,
 )
 from kdyno._errors import Error, InputError
-from kdyno._flags import spelling
-from kdyno._inputs import target_text
+from kdyno._flags import spelling, target_flags
 from kdyno._program import Program
 from kdyno._schedule import Schedule, trace_file
 
@@ -37,7 +36,7 @@ class Kernel:
         """The default target is this machine, and the default threads are its num-cores, or 1."""
         if not isinstance(schedule, Schedule):
             raise InputError(f"{schedule!r} is not a Schedule: try kdyno.Schedule.default(op)")
-        flags = [] if target is None else [f"--target={target_text(target)}"]
+        flags = target_flags(target)
         flags += [] if threads is None else [f"--threads={threads}"]
         program = Program(None)
         with spelling() as speller:

@@ -9,8 +9,8 @@ from typing import Literal
 from google.protobuf import json_format
 
 from kdyno._errors import InputError
-from kdyno._flags import spelling
-from kdyno._inputs import File, Op, Source, target_text
+from kdyno._flags import spelling, target_flags
+from kdyno._inputs import File, Op, Source
 from kdyno._program import Program
 from kdyno._trace import Operand, Sampled, Step, Trace, read_trace, trace_message
 from kdyno.v1 import trace_pb2
@@ -234,8 +234,7 @@ class Schedule:
             command = ["emit", *flags]
             if trace is not None:
                 command.append(f"--schedule={speller.kernel(trace)}")
-            if target is not None:
-                command.append(f"--target={target_text(target)}")
+            command += target_flags(target)
             return self._program.run([*command, "--", speller.op(self._op)])
 
 

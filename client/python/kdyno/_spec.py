@@ -9,8 +9,8 @@ from typing import Any, TypeAlias, TypeVar
 from google.protobuf import json_format
 
 from kdyno._errors import InputError
-from kdyno._flags import spelling
-from kdyno._inputs import File, Op, target_text
+from kdyno._flags import spelling, target_flags
+from kdyno._inputs import File, Op
 from kdyno._mutator import PyMutator
 from kdyno._program import Program
 from kdyno.v1 import tuning_pb2
@@ -31,10 +31,8 @@ def read_spec(
 ) -> tuning_pb2.TuneSpec:
     """Each of `options` is a flag of `kdyno tune`."""
     flags = [f"--label={key}={value}" for key, value in (labels or {}).items()]
-    for name, value in {
-        "target": None if target is None else target_text(target),
-        **options,
-    }.items():
+    flags += target_flags(target)
+    for name, value in options.items():
         if value is not None and value is not False:
             flags.append(f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}"))
     tasks: list[tuning_pb2.TuneTask] = []

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from kdyno._connection import Connection, log
 from kdyno._errors import Error, InputError
-from kdyno._flags import spelling
+from kdyno._flags import spelling, target_flags
 from kdyno._follower import Follower
 from kdyno._inputs import File, Op, target_text
 from kdyno._mutator import PyMutator
@@ -160,7 +160,7 @@ class Tuner:
     ) -> int:
         """Writes the same records as JSON Lines, and returns how many."""
         flags = [f"--output={os.fspath(path)}"]
-        flags += [] if target is None else [f"--target={target_text(target)}"]
+        flags += target_flags(target)
         with spelling() as speller:
             operands = [] if workload is None else [speller.op(workload)]
             return int(self._move_records("export", *flags, "--", *operands)["records"])
