@@ -39,7 +39,7 @@ class TensorSpec:
         return f"{self.name}: {self.dtype}{list(self.shape)}"
 
 
-def read_spec(tensor: dict[str, Any]) -> TensorSpec:
+def read_tensor_spec(tensor: dict[str, Any]) -> TensorSpec:
     """From what `kdyno ops --json` prints."""
     kind = tensor["dtype"].rstrip("0123456789")
     dtype = _KINDS.get(kind, kind) + tensor["dtype"].removeprefix(kind)

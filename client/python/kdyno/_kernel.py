@@ -15,7 +15,7 @@ from kdyno._arrays import (
     checked_view,
     overlap,
     overlaps_itself,
-    read_spec,
+    read_tensor_spec,
 )
 from kdyno._errors import Error, InputError
 from kdyno._flags import spelling, target_flags
@@ -54,8 +54,8 @@ class Kernel:
             self._function = _load(speller.folder / "libkernel.so", len(tensors))
         self.workload: str = export["workload"]
         self.target: dict[str, Any] = export["target"]
-        self.inputs = tuple(read_spec(one) for one in tensors if one["role"] == "in")
-        self.outputs = tuple(read_spec(one) for one in tensors if one["role"] == "out")
+        self.inputs = tuple(read_tensor_spec(one) for one in tensors if one["role"] == "in")
+        self.outputs = tuple(read_tensor_spec(one) for one in tensors if one["role"] == "out")
 
     def __call__(self, *inputs: object, out: object = None) -> Any:
         """Returns the output, or a tuple if there are several: `out`, or else new NumPy arrays."""
