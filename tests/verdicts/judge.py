@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+WRONG = "wrong_result"
+
 INCLUDES = "#define _GNU_SOURCE\n" + "".join(
     f"#include <{name}.h>\n"
     for name in (

@@ -2,16 +2,15 @@
 
 import pytest
 
-from tests.verdicts.judge import Case, judge
-from tests.verdicts.test_tolerances import FAULTY, HONEST, ROWS, WRONG, dot_products
+from tests.verdicts.judge import WRONG, Case, judge
+from tests.verdicts.sums import FAULTY, ROWS, sum_cases
 
 
 @pytest.mark.parametrize(("length", "second"), [(7, "y"), (1000, "y"), (65536, "y"), (65536, "x")])
 def test_sums_of_products(farm, length, second):
     # Rounded inputs cancel out in a long sum of one sign, and leave the result right.
     faulty = FAULTY.keys() - ({"rounds_inputs_to_bf16"} if second == "x" else set())
-    cases = {name: Case(dot_products(length, body, second)) for name, body in HONEST.items()}
-    cases |= {name: Case(dot_products(length, FAULTY[name], second), WRONG) for name in faulty}
+    cases = sum_cases(length, faulty, second)
     other = "y[i, k]" if second == "y" else "x[i, k] + 0 * y[i, k]"
     farm.write("dots.op", f"input x: f32[m, n], y: f32[m, n]\nz[i] += x[i, k] * ({other})")
     judge(farm, cases, "--op", f"dots.op:m={ROWS},n={length}")

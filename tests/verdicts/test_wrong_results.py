@@ -4,9 +4,8 @@ import pytest
 
 from tests.harness.kernels import CORES
 from tests.verdicts.doubling import ARGUMENTS, WORK, and_also, judge_doubling, kernel
-from tests.verdicts.judge import Case, judge
+from tests.verdicts.judge import WRONG, Case, judge
 
-WRONG = "wrong_result"
 TIMINGS = {"adaptive": (), "fixed": ("--number", "50", "--repeat", "6"), "cold": ("--cold",)}
 
 
