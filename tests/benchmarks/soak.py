@@ -1,6 +1,5 @@
 """Whether one worker stays flat through thousands of good and faulty candidates."""
 
-import csv
 import sys
 import time
 
@@ -9,6 +8,7 @@ import psutil
 from tests.benchmarks._report import Report, argument_parser, fresh_farm
 from tests.harness import KERNELS
 from tests.harness.kernels import MATMUL, NAIVE
+from tests.verdicts.samples import expected_verdicts
 
 # Tight, so that the kernels that hang or leak end soon.
 LIMITS = ("--timeout", "300ms", "--memory", "32M")
@@ -18,9 +18,7 @@ ALLOCATOR_SLACK_MIB = 5
 
 def expected_statuses():
     """Of the sample kernels that reach a worker."""
-    with open(KERNELS / "expected.tsv") as table:
-        _, *lines = csv.reader(table, delimiter="\t")
-    return {name: status for name, status, *_ in lines if status != "build_error"}
+    return {name: status for name, status, *_ in expected_verdicts() if status != "build_error"}
 
 
 def footprint(farm):

@@ -1,12 +1,12 @@
 """A faulty kernel gets the status on the simulator that it would on a CPU."""
 
-import csv
 from pathlib import Path
 
 from tests.harness import KERNELS, Farm, statuses
 from tests.harness.kernels import CLANG, MATMUL, NAIVE, compile_c
 from tests.hexagon.kernels import HEXAGON, VECTORS, copying, judge_c
 from tests.verdicts.judge import Case
+from tests.verdicts.samples import expected_verdicts
 
 SYSTEM_CALL = r"""
 static int SystemCall(int number, int a, const char* b) {
@@ -20,12 +20,10 @@ static int SystemCall(int number, int a, const char* b) {
 
 
 def test_every_sample_gets_its_status(simulator: Farm) -> None:
-    with open(KERNELS / "expected.tsv") as table:
-        _, *expected = csv.reader(table, delimiter="\t")
     # There is no such header. The next test makes the same call without it.
     expected = [
         (name, "build_error", "sys/socket.h") if name == "opens_socket.c" else (name, *verdict)
-        for name, *verdict in expected
+        for name, *verdict in expected_verdicts()
     ]
     # Only the endless one gets a short limit, which a busy host could make any other miss.
     expected.sort(key=lambda line: line[1] == "timeout")

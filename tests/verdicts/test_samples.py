@@ -1,11 +1,10 @@
 """The kernels of tests/kernels, each a sample of a kind."""
 
-import csv
-
 import pytest
 
 from tests.harness import KERNELS
 from tests.harness.kernels import MATMUL, NAIVE
+from tests.verdicts.samples import expected_verdicts
 
 
 @pytest.mark.parametrize(
@@ -14,8 +13,7 @@ from tests.harness.kernels import MATMUL, NAIVE
     ids=["file", "op"],
 )
 def test_every_sample_gets_its_status_in_one_batch(embedded, check):
-    with open(KERNELS / "expected.tsv") as table:
-        _, *expected = csv.reader(table, delimiter="\t")
+    expected = expected_verdicts()
     assert sorted(name for name, *_ in expected) == sorted(
         path.name for path in KERNELS.glob("*.c")
     )
@@ -23,7 +21,7 @@ def test_every_sample_gets_its_status_in_one_batch(embedded, check):
     files = [KERNELS / name for name, *_ in expected]
     rows = embedded("run", *files, *check, "--memory", "512M").expect(1)
 
-    assert [(row["name"], row["status"]) for row in rows] == [tuple(line[:2]) for line in expected]
+    assert [(row["name"], row["status"]) for row in rows] == [line[:2] for line in expected]
     for row, (_, status, named) in zip(rows, expected, strict=True):
         assert named in row["message"]
         assert row["checked"] or status != "ok"
