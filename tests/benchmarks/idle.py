@@ -6,11 +6,10 @@ import time
 import psutil
 
 from tests.benchmarks._report import Report, argument_parser, fresh_farm
-from tests.harness import KERNELS
+from tests.harness.kernels import MATMUL, NAIVE, TILED
 
 CANDIDATES = 200
 SETTLE_S = 2
-MATMUL = ["--in", "f32:128x128", "--in", "f32:128x128", "--out", "f32:128x128"]
 
 
 def usage(pid):
@@ -32,8 +31,8 @@ def main():
 
     report = Report(options.json)
     with fresh_farm() as farm:
-        kernels = [KERNELS / "tiled.c"] * CANDIDATES
-        farm("run", *kernels, *MATMUL, "--reference", KERNELS / "naive.c").expect(0)
+        kernels = [TILED] * CANDIDATES
+        farm("run", *kernels, *MATMUL, "--reference", NAIVE).expect(0)
         time.sleep(SETTLE_S)
         pids = {"coordinator": farm.coordinator.pid, "worker": farm.worker.pid}
         before = {name: usage(pid) for name, pid in pids.items()}

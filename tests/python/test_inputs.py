@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-import subprocess
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ import pytest
 import kdyno
 from kdyno import In, InOut, Input, Out, Scalar, Source
 from tests.harness import KERNELS
+from tests.harness.kernels import CLANG, compile_c
 from tests.python.kernels import VECTORS, quick, scale
 
 MATMUL = [In("f32:128x128"), In("f32:128x128"), Out("f32:128x128")]
@@ -59,7 +59,7 @@ def test_sweeps_and_plain_inputs_keep_their_order(client):
 
 
 def test_a_sweep_leaves_prebuilt_files_single(client, tmp_path):
-    library = compile_library(tmp_path, "scale", scale().text)
+    library = compile_c(scale().text, tmp_path / "libscale.so", "-shared", cc=CLANG)
     sweep = {"defines": {"A": [1, 2]}, "number": 1}
     inputs = [Input(kernel, VECTORS, **sweep) for kernel in (scale("A"), library, scale("A"))]
     names = [result.name for result in run(client, *inputs)]
@@ -103,7 +103,7 @@ def test_scalars_in_outs_and_cpp(client):
 
 
 def test_build_options(client, tmp_path):
-    library = compile_library(tmp_path, "one", "int one(void) { return 1; }")
+    library = compile_c("int one(void) { return 1; }", tmp_path / "libone.so", "-shared", cc=CLANG)
     (tmp_path / "one.h").write_text("int one(void);")
     kernel = Source('#include "one.h"\n' + scale("one() + FLAG + BARE + sizeof(WORDS)").text)
     one = Input(
@@ -172,7 +172,7 @@ def test_sources_go_by_their_names(client):
 
 
 def test_a_source_compares_with_a_library(client, tmp_path):
-    library = compile_library(tmp_path, "scale", scale().text)
+    library = compile_c(scale().text, tmp_path / "libscale.so", "-shared", cc=CLANG)
     assert client.compare(Input(scale(), VECTORS), Input(library, VECTORS)).speedup > 0
 
 
@@ -203,13 +203,6 @@ def test_a_wrong_call_queues_nothing(client, farm, wrong, cause):
 
 def test_an_empty_batch(client):
     assert client.run([]) == []
-
-
-def compile_library(folder, name, text):
-    library = folder / f"lib{name}.so"
-    command = ["clang", "-shared", "-fPIC", "-x", "c", "-", "-o", library]
-    subprocess.run(command, input=text, text=True, check=True)
-    return library
 
 
 def assert_holds(ours, theirs):

@@ -1,18 +1,15 @@
 """Objects, archives and TVM's calling conventions, through stand-ins written in C."""
 
-import os
 import subprocess
 import tarfile
-from pathlib import Path
 
 import pytest
 
 from tests.harness import statuses
-from tests.harness.kernels import CORES, compile_c
+from tests.harness.kernels import CLANG, CORES, compile_c
 from tests.verdicts.doubling import ARGUMENTS, WORK, and_also, kernel
 
 THREADS = min(len(CORES), 2)
-CLANG = Path(os.environ["KDYNO_TOOLCHAIN"]) / "bin/clang"
 
 # What code from either release of TVM shares: a parallel loop with a barrier and a workspace.
 TVM_BODY = """
