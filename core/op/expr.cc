@@ -166,6 +166,12 @@ Expr::Read Substitute(Expr::Read read, const Substitution& values) {
   return read;
 }
 
+int64_t NodeCount(const Expr& expr) {
+  int64_t nodes = 0;
+  Walk(expr, [&](const Expr&) { ++nodes; });
+  return nodes;
+}
+
 std::vector<const Expr::Read*> ReadsOf(const Expr& expr) {
   std::vector<const Expr::Read*> reads;
   Walk(expr, [&](const Expr& node) {

@@ -140,6 +140,8 @@ Expr RewriteIndices(const Expr& expr, absl::FunctionRef<Index(const Index&)> ind
 Expr Substitute(const Expr& expr, const Substitution& values);
 Expr::Read Substitute(Expr::Read read, const Substitution& values);
 
+// A subtree that is shared counts each time.
+int64_t NodeCount(const Expr& expr);
 // Its reads, in order. They point into `expr`.
 std::vector<const Expr::Read*> ReadsOf(const Expr& expr);
 

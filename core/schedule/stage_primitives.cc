@@ -82,9 +82,7 @@ Made Inline(Plan& plan, const Operands& operands) {
       }
       return Substitute(producer.value, axes);
     });
-    int64_t nodes = 0;
-    Walk(value, [&](const Expr&) { ++nodes; });
-    if (nodes > kMostNodes) {
+    if (NodeCount(value) > kMostNodes) {
       return Refusal(plan.stages[reader].name(), " would have over ", kMostNodes, " operations");
     }
   }

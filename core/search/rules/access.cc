@@ -56,6 +56,11 @@ bool IsElementwise(const Stage& stage, const Access& access) {
          access.subscripts == std::vector<Index>(stage.axes.begin(), stage.axes.end());
 }
 
+bool IsPadding(const Stage& stage) {
+  const auto* guarded = stage.value.As<Expr::Guarded>();
+  return guarded && guarded->inside.As<Expr::Read>();
+}
+
 bool IsStencil(const Plan& plan, const Stage& stage) {
   const std::vector<Var> axes = LongAxes(stage.axes);
   return !axes.empty() && std::ranges::all_of(AccessesOf(plan, stage), [&](const Access& access) {

@@ -39,6 +39,9 @@ inline double Iterations(const Stage& stage) {
 // Whether `stage` reads `access` at the place of the element that it writes.
 bool IsElementwise(const Stage& stage, const Access& access);
 
+// Whether it copies a tensor where a guard holds, and so puts a border around it.
+bool IsPadding(const Stage& stage);
+
 // Whether every tensor that it reads moves with its last axis, as in a depthwise convolution.
 bool IsStencil(const Plan& plan, const Stage& stage);
 // The most terms of a stencil that are unrolled.

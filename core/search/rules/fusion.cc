@@ -39,9 +39,7 @@ bool InlineIfCheap(Draft& draft, const std::string& name) {
   const Stage stage = draft.StageNamed(name);
   if (stage.reducer || plan.IsOutput(name)) return false;
 
-  int64_t operations = 0;
-  Walk(stage.value, [&](const Expr&) { ++operations; });
-  if (operations > kMostInlinedOperations) return false;
+  if (NodeCount(stage.value) > kMostInlinedOperations) return false;
 
   double reads = 0;
   bool only_stencils = true;
@@ -54,10 +52,8 @@ bool InlineIfCheap(Draft& draft, const std::string& name) {
       if (access.tensor.name == name) reads += Iterations(reader);
     }
   }
-  const auto* padding = stage.value.As<Expr::Guarded>();
-  const bool pads = padding && padding->inside.As<Expr::Read>();
   const bool cheap = reads <= Iterations(stage) || stage.value.As<Expr::Read>() ||
-                     (pads && only_stencils && draft.Choose({{true, 3}, {false, 1}}));
+                     (IsPadding(stage) && only_stencils && draft.Choose({{true, 3}, {false, 1}}));
   if (cheap) draft.schedule.Inline(name);
   return cheap;
 }

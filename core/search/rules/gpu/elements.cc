@@ -79,17 +79,13 @@ bool InlineOnGpu(Draft& draft, const std::string& name) {
   const Stage stage = draft.StageNamed(name);
   const Plan& plan = draft.schedule.plan();
   if (stage.reducer || plan.IsOutput(name)) return false;
-  const auto* padding = stage.value.As<Expr::Guarded>();
-  int64_t operations = 0;
-  Walk(stage.value, [&](const Expr&) { ++operations; });
   // Each thread then works it out once for its row, where it would otherwise wait for another to.
   const bool is_broadcast = std::ranges::all_of(plan.ReadersOf(name), [&](size_t position) {
     const Stage& reader = plan.stages[position].stage;
     return !TileableForm(reader) &&
            reader.axes.size() + reader.reduction_axes.size() > stage.axes.size();
   });
-  if (!(padding && padding->inside.As<Expr::Read>()) &&
-      !(is_broadcast && operations <= kMostBroadcastOperations)) {
+  if (!IsPadding(stage) && !(is_broadcast && NodeCount(stage.value) <= kMostBroadcastOperations)) {
     return InlineIfCheap(draft, name);
   }
   draft.schedule.Inline(name);
