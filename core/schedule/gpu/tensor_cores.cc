@@ -54,8 +54,8 @@ class Expander {
       body.emplace_back(std::move(load));
     }
 
-    const auto multiply = [&](std::vector<int64_t> a, std::vector<int64_t> b, int64_t first_sum,
-                              int64_t sums) {
+    const auto multiply = [&](const std::vector<int64_t>& a, const std::vector<int64_t>& b,
+                              int64_t first_sum, int64_t sums) {
       GpuInstruction mma = {.opcode = Opcode::kMma, .factors = dtype};
       for (const int64_t word : a) mma.read.push_back({words.name, {0, word}});
       for (const int64_t word : b) mma.read.push_back({words.name, {1, word}});
