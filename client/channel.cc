@@ -7,6 +7,7 @@
 
 #include "core/base/address.h"
 #include "core/base/mutex.h"
+#include "core/base/openssl_lifetime.h"
 #include "core/base/pause.h"
 #include "core/base/retry_delay.h"
 #include "core/base/status_macros.h"
@@ -46,7 +47,8 @@ struct Context : grpc::ClientContext {
   }
 };
 
-std::shared_ptr<grpc::Channel> Dial(const Endpoint& endpoint, const Credentials& credentials) {
+std::shared_ptr<grpc::Channel> Dial(const Endpoint& endpoint,
+                                    const std::shared_ptr<grpc::ChannelCredentials>& security) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   // A shared subchannel would hand the last channel's backoff on to this one.
@@ -55,13 +57,33 @@ std::shared_ptr<grpc::Channel> Dial(const Endpoint& endpoint, const Credentials&
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMilliseconds);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   if (endpoint.local) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  return grpc::CreateCustomChannel(
-      endpoint.uri,
-      credentials.UseTls(endpoint)
-          ? grpc::SslCredentials({.pem_root_certs = credentials.authorities})
-          : grpc::InsecureChannelCredentials(),
-      arguments);
+  return grpc::CreateCustomChannel(endpoint.uri, security, arguments);
 }
+
+// Keeps a server's certificate, and ends the handshake there.
+class CertificateKeeper final : public grpc::experimental::ExternalCertificateVerifier {
+ public:
+  // gRPC may call it after its channel is gone.
+  struct Kept {
+    Mutex mutex;
+    std::string pem ABSL_GUARDED_BY(mutex);
+  };
+
+  explicit CertificateKeeper(std::shared_ptr<Kept> kept) : kept_(std::move(kept)) {}
+
+  bool Verify(grpc::experimental::TlsCustomVerificationCheckRequest* request,
+              std::function<void(grpc::Status)> /*later*/, grpc::Status* now) override {
+    const MutexLock lock(kept_->mutex);
+    kept_->pem.assign(request->peer_cert().begin(), request->peer_cert().end());
+    *now = grpc::Status::CANCELLED;
+    return true;
+  }
+
+  void Cancel(grpc::experimental::TlsCustomVerificationCheckRequest* /*request*/) override {}
+
+ private:
+  const std::shared_ptr<Kept> kept_;
+};
 
 // Waits until the first attempt to connect has ended, either way. A call then tells why it failed.
 absl::Status AwaitAttempt(grpc::Channel& channel, const std::stop_token& stop) {
@@ -142,8 +164,12 @@ struct Channel::Grpc {
 absl::StatusOr<std::unique_ptr<Channel>> Channel::Open(const std::string& address,
                                                        const Credentials& credentials,
                                                        const std::stop_token& stop) {
+  KeepOpenSslThroughExit();  // For a user's own program, whose main() knows nothing of it.
   KDYNO_ASSIGN_OR_RETURN(const Endpoint endpoint, ParseEndpoint(address));
-  const std::shared_ptr<grpc::Channel> channel = Dial(endpoint, credentials);
+  const std::shared_ptr<grpc::Channel> channel =
+      Dial(endpoint, credentials.UseTls(endpoint)
+                         ? grpc::SslCredentials({.pem_root_certs = credentials.authorities})
+                         : grpc::InsecureChannelCredentials());
   KDYNO_RETURN_IF_ERROR(AwaitAttempt(*channel, stop));
   auto grpc = std::make_unique<Grpc>(channel, credentials);
   {
@@ -157,6 +183,25 @@ absl::StatusOr<std::unique_ptr<Channel>> Channel::Open(const std::string& addres
   return std::unique_ptr<Channel>(new Channel(std::move(grpc)));
 }
 
+std::string Channel::CertificateAt(const Endpoint& endpoint, const std::stop_token& stop) {
+  const auto kept = std::make_shared<CertificateKeeper::Kept>();
+  grpc::experimental::TlsChannelCredentialsOptions options;
+  options.set_verify_server_certs(false);
+  options.set_certificate_verifier(CertificateKeeper::Create<CertificateKeeper>(kept));
+  AwaitAttempt(*Dial(endpoint, grpc::experimental::TlsCredentials(options)), stop).IgnoreError();
+  const MutexLock lock(kept->mutex);
+  return kept->pem;
+}
+
+std::string_view Channel::CauseOf(const absl::Status& status) {
+  for (const std::string_view cause : {"Connection refused", "No such file or directory",
+                                       "Permission denied", "Network is unreachable"}) {
+    if (status.message().find(cause) != std::string_view::npos) return cause;
+  }
+  if (absl::IsUnimplemented(status)) return "the server there is not kdyno";
+  return status.message();
+}
+
 Channel::Channel(std::unique_ptr<Grpc> grpc) : grpc_(std::move(grpc)) {}
 
 Channel::~Channel() {
@@ -165,6 +210,8 @@ Channel::~Channel() {
 }
 
 bool Channel::embedded() const { return grpc_->coordinator.embedded(); }
+
+const std::string& Channel::version() const { return grpc_->coordinator.version(); }
 
 absl::Status Channel::Call(const v1::RunRequest& request, v1::RunResponse& response) {
   return grpc_->Unary(grpc_->runner, &RunnerStub::Run, request, response);
@@ -237,6 +284,13 @@ absl::Status Channel::Call(const v1::SetAllowanceRequest& request,
 
 absl::Status Channel::Call(const v1::ListUsersRequest& request, v1::ListUsersResponse& response) {
   return grpc_->Unary(grpc_->admin, &AdminStub::ListUsers, request, response);
+}
+
+absl::Status Channel::ListWorkers(const v1::ListWorkersRequest& request,
+                                  v1::ListWorkersResponse& response, const std::stop_token& stop) {
+  Context context(grpc_->credentials);
+  const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
+  return context.StatusOf(grpc_->runner.ListWorkers(&context, request, &response));
 }
 
 absl::Status Channel::Watch(const v1::WatchRequest& request,

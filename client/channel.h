@@ -6,6 +6,7 @@
 #include <span>
 #include <stop_token>
 #include <string>
+#include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -39,8 +40,16 @@ class Channel {
                                                        const std::stop_token& stop);
   ~Channel();
 
+  // The certificate that a server shows, as PEM and unverified, or nothing. No call is made.
+  static std::string CertificateAt(const Endpoint& endpoint, const std::stop_token& stop);
+
+  // The few words of an error that matter, which gRPC wraps in several layers of its own.
+  static std::string_view CauseOf(const absl::Status& status);
+
   // Whether the coordinator is an embedded one.
   bool embedded() const;
+  // Its release of kdyno.
+  const std::string& version() const;
 
   absl::Status Call(const v1::RunRequest& request, v1::RunResponse& response);
   absl::Status Call(const v1::CompareRequest& request, v1::CompareResponse& response);
@@ -58,6 +67,10 @@ class Channel {
   absl::Status Call(const v1::RevokeTokenRequest& request, v1::RevokeTokenResponse& response);
   absl::Status Call(const v1::SetAllowanceRequest& request, v1::SetAllowanceResponse& response);
   absl::Status Call(const v1::ListUsersRequest& request, v1::ListUsersResponse& response);
+
+  // Unlike Call, it can be cut short.
+  absl::Status ListWorkers(const v1::ListWorkersRequest& request, v1::ListWorkersResponse& response,
+                           const std::stop_token& stop);
 
   absl::Status Watch(const v1::WatchRequest& request,
                      const std::function<void(const v1::RunnerFuture&)>& on_done,

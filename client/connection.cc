@@ -43,16 +43,6 @@ absl::Status Refusal(std::string_view address, const absl::Status& status) {
       absl::StrCat("the coordinator at ", address, " refuses: ", status.message()));
 }
 
-// gRPC wraps the system's few words in several layers of its own.
-std::string_view CauseOf(const absl::Status& status) {
-  for (const std::string_view cause : {"Connection refused", "No such file or directory",
-                                       "Permission denied", "Network is unreachable"}) {
-    if (status.message().find(cause) != std::string_view::npos) return cause;
-  }
-  if (absl::IsUnimplemented(status)) return "the server there is not kdyno";
-  return status.message();
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(Options options,
@@ -80,10 +70,10 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(Options options,
   if (const std::string_view advice = TlsAdvice(channel.status().message()); !advice.empty()) {
     return absl::UnavailableError(absl::StrCat("cannot talk to ", address, ": ", advice));
   }
-  return absl::UnavailableError(
-      absl::StrCat("cannot reach a coordinator at ", address, " (", CauseOf(channel.status()),
-                   "): start one with `kdyno serve`, or drop --coordinator and KDYNO_COORDINATOR "
-                   "to measure on this machine"));
+  return absl::UnavailableError(absl::StrCat(
+      "cannot reach a coordinator at ", address, " (", Channel::CauseOf(channel.status()),
+      "): start one with `kdyno serve`, or drop --coordinator and KDYNO_COORDINATOR "
+      "to measure on this machine"));
 }
 
 Connection::Connection(Options options, std::string address, std::unique_ptr<Channel> channel)
@@ -142,7 +132,7 @@ absl::Status Connection::Retry(const std::function<absl::Status(Channel&)>& atte
       if (Clock::now() > *give_up) {
         return absl::UnavailableError(absl::StrCat(
             "the coordinator at ", address_, " has been away for ", options_.patience.count(),
-            " s (", CauseOf(status), "): start it again on the same data folder"));
+            " s (", Channel::CauseOf(status), "): start it again on the same data folder"));
       }
       KDYNO_RETURN_IF_ERROR(Pause(backoff, stop));
       backoff = std::min(2 * backoff, kMaxBackoff);

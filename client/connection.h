@@ -68,10 +68,12 @@ class Connection {
   absl::Status Retry(const std::function<absl::Status(Channel&)>& attempt,
                      const std::stop_token& stop);
 
+  // For a call that is not worth repeating.
+  std::shared_ptr<Channel> CurrentChannel();
+
  private:
   Connection(Options options, std::string address, std::unique_ptr<Channel> channel);
 
-  std::shared_ptr<Channel> CurrentChannel();
   // Replaces `lost`, unless another thread already has.
   absl::Status Reconnect(const Channel& lost, const std::stop_token& stop);
   void Notify(std::string_view notice) const;

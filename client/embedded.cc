@@ -17,6 +17,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/data_folder.h"
 #include "core/base/file.h"
+#include "core/base/installed_program.h"
 #include "core/base/pause.h"
 #include "core/base/process.h"
 #include "core/base/status_macros.h"
@@ -40,7 +41,7 @@ struct Started {
 };
 
 absl::StatusOr<Started> Start(const fs::path& data_folder) {
-  KDYNO_ASSIGN_OR_RETURN(const fs::path program, SiblingProgram("kdyno-coordinator"));
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<std::string> command, EmbeddedCommand(data_folder));
   const fs::path path = LogOf(data_folder);
   const UniqueFd log(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
   if (!log.valid()) {
@@ -51,7 +52,6 @@ absl::StatusOr<Started> Start(const fs::path& data_folder) {
   off_t offset = lseek(log.get(), 0, SEEK_END);
   if (offset > kMaxLogBytes && ftruncate(log.get(), 0) == 0) offset = 0;
 
-  const std::string command[] = {program, "--embedded", "--data", data_folder};
   KDYNO_ASSIGN_OR_RETURN(const pid_t pid,
                          Spawn(command, {.output_fd = log.get(), .working_folder = "/"}));
   // It may end long after this call, and must not stay a zombie in a client that lives on.
@@ -75,6 +75,11 @@ std::string LoggedSince(const fs::path& data_folder, size_t offset) {
 absl::StatusOr<std::string> EmbeddedAddress(const fs::path& data_folder) {
   KDYNO_ASSIGN_OR_RETURN(const fs::path socket, CoordinatorSocket(data_folder));
   return "unix:" + socket.native();
+}
+
+absl::StatusOr<std::vector<std::string>> EmbeddedCommand(const fs::path& data_folder) {
+  KDYNO_ASSIGN_OR_RETURN(const fs::path program, InstalledProgram("kdyno-coordinator"));
+  return std::vector<std::string>{program, "--embedded", "--data", data_folder};
 }
 
 absl::StatusOr<std::unique_ptr<Channel>> JoinEmbedded(const fs::path& data_folder,

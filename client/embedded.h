@@ -5,6 +5,7 @@
 #include <memory>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/channel.h"
@@ -13,6 +14,9 @@ namespace kdyno {
 
 // "unix:PATH", where the coordinator of `data_folder` listens.
 absl::StatusOr<std::string> EmbeddedAddress(const std::filesystem::path& data_folder);
+
+// What runs an embedded coordinator there.
+absl::StatusOr<std::vector<std::string>> EmbeddedCommand(const std::filesystem::path& data_folder);
 
 // Attaches to the coordinator of `data_folder`, first starting an embedded one if there is none.
 // That one outlives this process for as long as it has other clients or unfinished futures.

@@ -9,6 +9,7 @@ namespace kdyno {
 enum class ExitStatus : uint8_t {
   kSuccess = 0,
   kCandidateFailed = 1,
+  kCheckFailed = kCandidateFailed,
   kWrongCall = 2,
   kNoCoordinator = 3,
 };

@@ -1,12 +1,8 @@
 // kdyno, the command line.
-#include <poll.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <optional>
+#include <span>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -15,62 +11,26 @@
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
 #include "client/cli/admin_commands.h"
-#include "client/cli/emit_command.h"
+#include "client/cli/commands/attach_command.h"
+#include "client/cli/commands/completion_command.h"
+#include "client/cli/commands/doctor_command.h"
+#include "client/cli/commands/emit_command.h"
+#include "client/cli/commands/list_commands.h"
+#include "client/cli/commands/measure_commands.h"
+#include "client/cli/commands/ops_command.h"
+#include "client/cli/commands/record_commands.h"
+#include "client/cli/commands/tune_commands.h"
+#include "client/cli/completion/complete.h"
 #include "client/cli/exit_status.h"
-#include "client/cli/flags.h"
+#include "client/cli/flags/flags.h"
+#include "client/cli/flags/handover.h"
 #include "client/cli/interrupt.h"
-#include "client/cli/json.h"
-#include "client/cli/list_commands.h"
-#include "client/cli/measure_commands.h"
-#include "client/cli/ops_command.h"
-#include "client/cli/record_commands.h"
 #include "client/cli/session.h"
 #include "client/cli/terminal.h"
-#include "client/cli/tune_commands.h"
-#include "core/base/file.h"
 #include "core/base/openssl_lifetime.h"
-#include "core/base/status_macros.h"
 
 namespace kdyno {
 namespace {
-
-constexpr int kAttachProbeMilliseconds = 1000;
-
-// Becomes the program, with the global flags that came before the command. Returns only on failure.
-absl::Status Exec(std::string_view name, const Options& options, std::string_view action = "") {
-  KDYNO_ASSIGN_OR_RETURN(const std::filesystem::path program, SiblingProgram(name));
-  std::vector<std::string> words = {program};
-  if (!action.empty()) words.emplace_back(action);
-  if (options.json) words.emplace_back("--json");
-  if (!options.data_folder.empty()) words.insert(words.end(), {"--data", options.data_folder});
-  if (!options.coordinator.empty()) {
-    words.insert(words.end(), {"--coordinator", options.coordinator});
-  }
-  words.insert(words.end(), options.operands.begin(), options.operands.end());
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  execv(arguments[0], arguments.data());
-  return absl::ErrnoToStatus(errno, "cannot run " + program.native());
-}
-
-absl::StatusOr<ExitStatus> AttachCommand(Session& session) {
-  KDYNO_ASSIGN_OR_RETURN(const Connection* connection, session.Connect());
-  const std::string& address = connection->address();
-  Print(session.options().json ? JsonObject().Add("address", address).Line() : address + "\n");
-  while (!session.stop().stop_requested()) {
-    pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-    if (poll(&input, 1, kAttachProbeMilliseconds) > 0) {
-      if (char ignored[256]; read(STDIN_FILENO, ignored, sizeof ignored) <= 0) break;
-    } else {
-      // Any call starts an embedded coordinator again, should it have died.
-      KDYNO_RETURN_IF_ERROR(
-          session.Call<v1::FindMissingResponse>(v1::FindMissingRequest()).status());
-    }
-  }
-  return ExitStatus::kSuccess;
-}
 
 using CommandFunction = absl::StatusOr<ExitStatus>(Session&);
 
@@ -107,16 +67,18 @@ absl::StatusOr<ExitStatus> Dispatch(Session& session) {
     case Command::kTarget: return TargetCommand(session);
     case Command::kTargets: return TargetsCommand(session);
     case Command::kAttach: return AttachCommand(session);
+    case Command::kDoctor: return DoctorCommand(session);
+    case Command::kCompletion: return CompletionCommand(session.options());
     case Command::kDrain: return DrainCommand(session);
     case Command::kResume: return ResumeCommand(session);
     case Command::kListUsers: return ListUsersCommand(session);
     case Command::kGrant: return GrantCommand(session);
     case Command::kRevoke: return RevokeCommand(session);
     case Command::kSetAllowance: return SetAllowanceCommand(session);
-    case Command::kInit: return Exec("kdyno-coordinator", session.options(), "init");
-    case Command::kBackUp: return Exec("kdyno-coordinator", session.options(), "backup");
-    case Command::kServe: return Exec("kdyno-coordinator", session.options());
-    case Command::kWorker: return Exec("kdyno-worker", session.options());
+    case Command::kInit:
+    case Command::kBackUp:
+    case Command::kServe:
+    case Command::kWorker: return HandOver(session.options());
   }
   // clang-format on
 }
@@ -127,6 +89,10 @@ ExitStatus Fail(const absl::Status& status) {
 }
 
 ExitStatus Main(const std::vector<std::string>& arguments) {
+  if (!arguments.empty() && arguments[0] == kCompleteCommand) {
+    Print(Complete(std::span(arguments).subspan(1)));
+    return ExitStatus::kSuccess;
+  }
   absl::StatusOr<std::variant<Options, Printout>> parsed = ParseFlags(arguments);
   if (!parsed.ok()) return Fail(parsed.status());
   if (const Printout* printout = std::get_if<Printout>(&*parsed)) {
@@ -136,7 +102,7 @@ ExitStatus Main(const std::vector<std::string>& arguments) {
   Options& options = std::get<Options>(*parsed);
   // A program that takes over this process would inherit the blocked signals.
   std::optional<InterruptHandler> interrupt;
-  if (options.command < Command::kServe) interrupt.emplace();
+  if (!IsHandedOver(options.command)) interrupt.emplace();
   Session session(std::move(options), interrupt ? interrupt->token() : std::stop_token());
   const absl::StatusOr<ExitStatus> status = Dispatch(session);
   return status.ok() ? *status : Fail(status.status());

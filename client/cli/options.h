@@ -27,6 +27,8 @@ enum class Command : uint8_t {
   kTarget,
   kTargets,
   kAttach,
+  kDoctor,
+  kCompletion,
   kDrain,
   kResume,
   kListUsers,

@@ -12,12 +12,14 @@ absl::StatusOr<std::filesystem::path> Session::DataFolder() const {
   return OpenDataFolder(options_.data_folder);
 }
 
+std::string Session::NamedCoordinator() const {
+  if (!options_.coordinator.empty()) return options_.coordinator;
+  return std::string(absl::NullSafeStringView(std::getenv("KDYNO_COORDINATOR")));
+}
+
 absl::StatusOr<Connection*> Session::Connect() {
   if (connection_) return connection_.get();
-  Connection::Options options = {.address = options_.coordinator, .on_notice = Say};
-  if (options.address.empty()) {
-    options.address = absl::NullSafeStringView(std::getenv("KDYNO_COORDINATOR"));
-  }
+  Connection::Options options = {.address = NamedCoordinator(), .on_notice = Say};
   if (options.address.empty()) {
     KDYNO_ASSIGN_OR_RETURN(options.data_folder, DataFolder());
   }

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <stop_token>
+#include <string>
 #include <utility>
 
 #include "absl/status/statusor.h"
@@ -26,6 +27,9 @@ class Session {
   const std::stop_token& stop() const { return stop_; }
 
   absl::StatusOr<std::filesystem::path> DataFolder() const;
+
+  // From the flag or the environment. Empty for the data folder's.
+  std::string NamedCoordinator() const;
 
   // Never null. It lives as long as the session.
   absl::StatusOr<Connection*> Connect();

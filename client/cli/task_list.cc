@@ -18,10 +18,14 @@
 #include "client/cli/user_file.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
-#include "core/op/workload.h"
 
 namespace kdyno {
 namespace {
+
+absl::StatusOr<v1::Workload> ReadWorkloadMessage(std::string_view argument) {
+  KDYNO_ASSIGN_OR_RETURN(const Workload workload, ReadWorkload(argument));
+  return MessageOf(workload);
+}
 
 namespace fs = std::filesystem;
 
@@ -162,8 +166,7 @@ std::vector<v1::TuneTask> MergeTasks(std::span<const v1::TuneTask> tasks,
   return merged;
 }
 
-absl::StatusOr<v1::Workload> ReadWorkloadMessage(std::string_view argument) {
-  KDYNO_ASSIGN_OR_RETURN(const Workload workload, ReadWorkload(argument));
+v1::Workload MessageOf(const Workload& workload) {
   v1::Workload message;
   message.set_spelling(ToValidUtf8(workload.spelling));
   message.set_definition(ToValidUtf8(workload.definition));

@@ -9,6 +9,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "core/op/workload.h"
 #include "kdyno/v1/tuning.pb.h"
 
 namespace kdyno {
@@ -22,8 +23,7 @@ absl::StatusOr<std::vector<v1::TuneTask>> ReadTasks(std::span<const std::string>
 std::vector<v1::TuneTask> MergeTasks(std::span<const v1::TuneTask> tasks,
                                      absl::FunctionRef<void(std::string_view)> notify);
 
-// ReadWorkload, as a message.
-absl::StatusOr<v1::Workload> ReadWorkloadMessage(std::string_view argument);
+v1::Workload MessageOf(const Workload& workload);
 
 // Whether it can name a C function.
 bool IsIdentifier(std::string_view text);

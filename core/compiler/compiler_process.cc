@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "core/base/file.h"
+#include "core/base/installed_program.h"
 #include "core/base/pause.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
@@ -120,7 +120,7 @@ absl::StatusOr<v1::CompileResponse> CompilerProcess::Compile(const v1::CompileRe
 
 absl::Status CompilerProcess::Start(const std::stop_token& stop) {
   if (command_.empty()) {
-    KDYNO_ASSIGN_OR_RETURN(const std::filesystem::path program, SiblingProgram("kdyno-compiler"));
+    KDYNO_ASSIGN_OR_RETURN(const std::filesystem::path program, InstalledProgram("kdyno-compiler"));
     command_ = {program};
   }
   int ends[2];
