@@ -6,6 +6,7 @@
 #include "CLI/CLI.hpp"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "core/base/log_format_flag.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 
@@ -51,14 +52,7 @@ void AddServeFlags(CLI::App& app, CoordinatorFlags& flags, Texts& texts) {
   app.add_option("--max-rate", flags.max_rate, "Calls a second, for each user")
       ->option_text("N [500]")
       ->check(CLI::Range(0.1, 1e9));
-  app.add_option_function<std::string>(
-         "--log-format",
-         [&](const std::string& name) {
-           flags.log_format = name == "json" ? LogFormat::kJson : LogFormat::kText;
-         },
-         "Of standard error")
-      ->option_text("text|json [text]")
-      ->check(CLI::IsMember({"text", "json"}));
+  AddLogFormatFlag(app, flags.log_format);
   app.add_flag("--embedded", flags.embedded)->group("");
   app.footer("Example:\n  kdyno serve --listen 127.0.0.1:50051 --web 127.0.0.1:8080");
 }

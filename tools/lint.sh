@@ -24,7 +24,7 @@ files() {
 
 cc_files() { files '*.c' '*.cc' '*.h'; }
 bazel_files() { files '*BUILD' '*BUILD.bazel' '*WORKSPACE' '*.bzl'; }
-shell_files() { files '*.sh' dev kdyno .ci/run; }
+shell_files() { files '*.sh' '*.sbatch' dev kdyno .ci/run; }
 
 # Runs a command on the files named on standard input.
 on_files() { xargs --no-run-if-empty --delimiter='\n' "$@"; }

@@ -12,6 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/cpus.h"
+#include "core/base/log_format_flag.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 
@@ -122,14 +123,7 @@ absl::StatusOr<WorkerFlags> ParseWorkerFlags(std::vector<std::string> arguments)
                  "Keep rewriting it with connecting, ready, paused or draining, for probes")
       ->type_name("FILE");
   app.add_flag("--json", flags.json, "Also print each event as JSON, on standard output");
-  app.add_option_function<std::string>(
-         "--log-format",
-         [&](const std::string& name) {
-           flags.log_format = name == "json" ? LogFormat::kJson : LogFormat::kText;
-         },
-         "Of standard error")
-      ->option_text("text|json [text]")
-      ->check(CLI::IsMember({"text", "json"}));
+  AddLogFormatFlag(app, flags.log_format);
   app.add_flag("--embedded", flags.embedded)->group("");
 
   std::ranges::reverse(arguments);

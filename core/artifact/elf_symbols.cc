@@ -2,29 +2,11 @@
 
 #include <elf.h>
 
-#include <algorithm>
 #include <cstdint>
-#include <cstring>
+
+#include "core/artifact/elf_bytes.h"
 
 namespace kdyno {
-namespace {
-
-// As much of that range as there is.
-std::string_view Slice(std::string_view bytes, uint64_t offset, uint64_t size = UINT64_MAX) {
-  return bytes.substr(std::min<uint64_t>(offset, bytes.size()), size);
-}
-
-// All zeros beyond the table's end.
-template <typename Record>
-Record RecordIn(std::string_view table, uint64_t index) {
-  Record record = {};
-  if (index < table.size() / sizeof record) {
-    std::memcpy(&record, &table[index * sizeof record], sizeof record);
-  }
-  return record;
-}
-
-}  // namespace
 
 std::optional<std::string_view> FindElfData(std::string_view object, std::string_view name) {
   const auto header = RecordIn<Elf64_Ehdr>(object, 0);
@@ -43,8 +25,8 @@ std::optional<std::string_view> FindElfData(std::string_view object, std::string
     const std::string_view symbols = contents(i);
     for (size_t j = 0; j < symbols.size() / sizeof(Elf64_Sym); ++j) {
       const auto symbol = RecordIn<Elf64_Sym>(symbols, j);
-      const std::string_view rest = Slice(contents(section.sh_link), symbol.st_name);
-      if (symbol.st_shndx != SHN_UNDEF && rest.substr(0, rest.find('\0')) == name) {
+      if (symbol.st_shndx != SHN_UNDEF &&
+          StringIn(contents(section.sh_link), symbol.st_name) == name) {
         return Slice(contents(symbol.st_shndx), symbol.st_value, symbol.st_size);
       }
     }

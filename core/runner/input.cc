@@ -9,6 +9,7 @@
 #include "core/base/api_limits.h"
 #include "core/base/digest.h"
 #include "core/base/dtype.h"
+#include "core/base/require.h"
 #include "core/base/status_macros.h"
 #include "core/runner/op_arguments.h"
 
@@ -21,11 +22,6 @@ constexpr double kMaxTensorBytes = 0x1p40;
 constexpr int kMaxSamples = 10'000;
 // A year. Anything longer would overflow a clock's nanoseconds sooner or later.
 constexpr double kMaxSeconds = 365 * 24 * 3600;
-
-template <typename... Parts>
-absl::Status Require(bool holds, const Parts&... message) {
-  return holds ? absl::OkStatus() : absl::InvalidArgumentError(absl::StrCat(message...));
-}
 
 absl::Status RequireDigest(std::string_view field, std::string_view digest) {
   return Require(IsDigest(digest), field, " is '", digest,

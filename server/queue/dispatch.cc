@@ -11,6 +11,9 @@ namespace {
 
 constexpr int kFailuresThatMayPass = 2;
 
+// A worker takes groups until one of them has to wait for a slot, so it can always fetch ahead.
+bool HasRoom(const Worker& worker) { return worker.load <= worker.slots(); }
+
 bool HasModel(const Worker& worker, const std::string& device_model) {
   return device_model.empty() || worker.offer.info.device_model() == device_model;
 }

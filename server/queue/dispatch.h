@@ -19,9 +19,6 @@ namespace kdyno {
 // Whether a connected worker can take the lane's inputs, now or later.
 bool HasTaker(const Lane& lane);
 
-// A worker takes groups until one of them has to wait for a slot, so it can always fetch ahead.
-inline bool HasRoom(const Worker& worker) { return worker.load <= worker.slots(); }
-
 // The slots that one of the lane's groups runs on.
 inline int WeightOn(const Worker& worker, const Lane& lane) {
   return std::clamp(lane.destination->demand.threads, 1, worker.slots());

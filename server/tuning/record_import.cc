@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/base/digest.h"
+#include "core/base/require.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 #include "core/codegen/machine.h"
@@ -23,11 +24,6 @@ namespace {
 constexpr int kVersion = 1;
 // They wait in memory for the last one.
 constexpr size_t kMaxBytes = size_t{1} << 30;
-
-template <typename... Parts>
-absl::Status Require(bool holds, const Parts&... message) {
-  return holds ? absl::OkStatus() : absl::InvalidArgumentError(absl::StrCat(message...));
-}
 
 absl::Status CheckMeasurement(const v1::Record& record) {
   KDYNO_RETURN_IF_ERROR(Require(!record.device_model().empty(), "it has no device model"));

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/require.h"
 #include "core/base/status_macros.h"
 #include "core/codegen/machine.h"
 #include "core/runner/input.h"
@@ -27,11 +28,6 @@ constexpr double kMaxWeight = 1e15;
 constexpr int kMaxTasks = 1000;
 constexpr int kMaxMutators = 100;
 constexpr size_t kMaxNameBytes = 1000;
-
-template <typename... Parts>
-absl::Status Require(bool holds, const Parts&... message) {
-  return holds ? absl::OkStatus() : absl::InvalidArgumentError(absl::StrCat(message...));
-}
 
 absl::StatusOr<double> CompleteWeight(double weight) {
   KDYNO_RETURN_IF_ERROR(Require(weight >= 0 && weight <= kMaxWeight, "its weight is ", weight,

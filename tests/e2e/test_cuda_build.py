@@ -10,11 +10,11 @@ from google.protobuf import json_format
 
 import kdyno
 from kdyno.v1 import runner_pb2, runner_pb2_grpc
+from tests.cuda.building import SM_80, build, machine_code, request
 from tests.harness import ROOT, statuses
 from tests.tvm.fake_worker import FakeWorker
 
 EXAMPLES = ROOT / "examples/cuda"
-SM_80 = ("--target", "cuda -arch=sm_80")
 LAUNCH = ("--grid", "1", "--block", "32")
 FILL = "__global__ void kernel(float* x) { x[threadIdx.x] = 1; }"
 HOST_CODE = """
@@ -38,19 +38,6 @@ __global__ void kernel(float* x) {
 needs_toolkit = pytest.mark.skipif(
     not Path("/usr/local/cuda/include/cublas_v2.h").exists(), reason="needs a whole CUDA toolkit"
 )
-
-
-def request(cli, *arguments, code=0):
-    [built] = cli("build", *arguments, "--out=f32:32", "--artifact-dir=built").expect(code)
-    return built
-
-
-def build(cli, *arguments, code=0):
-    return [one["kernel"] for one in request(cli, *arguments, code=code)["inputs"]]
-
-
-def machine_code(cli, kernel, field="artifact"):
-    return (cli.folder / "built" / kernel[field]).read_bytes()
 
 
 def test_with_no_gpu_it_compiles_and_says_why_nothing_ran(embedded):

@@ -6,7 +6,7 @@ import tarfile
 import pytest
 from tvm.s_tir import meta_schedule as ms
 
-from tests.e2e.test_cuda_build import SM_80, build, machine_code
+from tests.cuda.building import SM_80, build, machine_code
 from tests.harness import statuses
 from tests.tvm.candidates import measure
 from tests.tvm.cuda_artifacts import SIZE, TENSORS, cuda_artifacts
