@@ -38,6 +38,7 @@ def venv(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     if request.param == "wheel":
         commands = block_with("docs/install.md", "pip install dist/")
+        assert commands == block_with("README.md", "pip install dist/")
         commands = commands.replace("./dev package", f"./dev package --output {folder}/dist")
         return install(commands.replace(" dist/", f" {folder}/dist/"), folder, ROOT)
     commands = block_with("docs/install.md", "pip install git+")
