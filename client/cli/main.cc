@@ -10,7 +10,7 @@
 #include "absl/base/log_severity.h"
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
-#include "client/cli/admin_commands.h"
+#include "client/cli/commands/admin_commands.h"
 #include "client/cli/commands/attach_command.h"
 #include "client/cli/commands/completion_command.h"
 #include "client/cli/commands/doctor_command.h"
@@ -25,8 +25,8 @@
 #include "client/cli/flags/flags.h"
 #include "client/cli/flags/handover.h"
 #include "client/cli/interrupt.h"
+#include "client/cli/output/terminal.h"
 #include "client/cli/session.h"
-#include "client/cli/terminal.h"
 #include "core/base/openssl_lifetime.h"
 
 namespace kdyno {

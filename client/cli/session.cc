@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "absl/strings/string_view.h"
-#include "client/cli/terminal.h"
+#include "client/cli/output/terminal.h"
 #include "core/base/data_folder.h"
 
 namespace kdyno {

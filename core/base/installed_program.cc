@@ -29,7 +29,7 @@ absl::StatusOr<fs::path> InstalledProgram(std::string_view name) {
   const std::string_view command = named != nullptr && *named != '\0' ? named : "kdyno";
   const std::optional<fs::path> kdyno = FindProgram(command);
   if (!kdyno) {
-    return absl::NotFoundError(absl::StrCat("cannot find the program '", command,
+    return absl::NotFoundError(absl::StrCat(name, " is missing, since there is no '", command,
                                             "': put kdyno on PATH, or set KDYNO_BIN to its path"));
   }
   std::error_code error;

@@ -5,8 +5,8 @@
 
 #include <string>
 
-#include "client/cli/json.h"
-#include "client/cli/terminal.h"
+#include "client/cli/output/json.h"
+#include "client/cli/output/terminal.h"
 #include "core/base/status_macros.h"
 
 namespace kdyno {

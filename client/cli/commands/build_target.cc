@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "client/cli/terminal.h"
+#include "client/cli/output/terminal.h"
 #include "core/base/pause.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"

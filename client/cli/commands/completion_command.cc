@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "client/cli/completion/scripts.h"
-#include "client/cli/json.h"
-#include "client/cli/terminal.h"
+#include "client/cli/output/json.h"
+#include "client/cli/output/terminal.h"
 #include "core/base/status_macros.h"
 
 namespace kdyno {

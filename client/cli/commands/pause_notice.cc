@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "client/cli/table.h"
-#include "client/cli/terminal.h"
+#include "client/cli/output/table.h"
+#include "client/cli/output/terminal.h"
 #include "core/base/pause.h"
 
 namespace kdyno {

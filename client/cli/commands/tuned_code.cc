@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/build/build_core.h"
-#include "client/cli/task_list.h"
+#include "client/cli/inputs/task_list.h"
 #include "client/cli/user_file.h"
 #include "core/base/cpus.h"
 #include "core/base/status_macros.h"

@@ -2,7 +2,7 @@
 #include "client/cli/flags/flags.h"
 
 #include "absl/strings/str_split.h"
-#include "client/cli/settings.h"
+#include "client/cli/inputs/settings.h"
 #include "core/base/status_matchers.h"
 
 namespace kdyno {

@@ -7,9 +7,9 @@
 #include "absl/strings/substitute.h"
 #include "absl/time/time.h"
 #include "client/cli/output/plot.h"
-#include "client/cli/report.h"
-#include "client/cli/table.h"
-#include "client/cli/terminal.h"
+#include "client/cli/output/report.h"
+#include "client/cli/output/table.h"
+#include "client/cli/output/terminal.h"
 #include "core/base/text.h"
 #include "core/base/version.h"
 

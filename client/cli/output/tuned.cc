@@ -10,9 +10,9 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "client/cli/report.h"
-#include "client/cli/table.h"
-#include "client/cli/terminal.h"
+#include "client/cli/output/report.h"
+#include "client/cli/output/table.h"
+#include "client/cli/output/terminal.h"
 #include "core/base/text.h"
 #include "core/target/target.h"
 

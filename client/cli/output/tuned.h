@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/json.h"
+#include "client/cli/output/json.h"
 #include "kdyno/v1/tune.pb.h"
 
 namespace kdyno {
