@@ -1,35 +1,36 @@
-"""The last stage of deploy/Containerfile, carried out with no engine. A Root is its base image."""
+"""deploy/Containerfile, carried out with no engine. A Root is each stage's base image."""
 
 import json
 import os
 import shlex
-import subprocess
+import shutil
 from pathlib import Path
 from string import Template
 
 from tests.harness import ROOT
 from tests.system.root import Root
 
-# The stage before it needs a network. The toolchain has the same Debian package's program.
+# `apt-get` needs a network. The toolchain has the same Debian package's program.
 _FROM_DEBIAN = {
     "/usr/bin/qemu-hexagon-static": Path(os.environ["KDYNO_TOOLCHAIN"]) / "bin/qemu-hexagon",
     "/usr/share/doc/qemu-user-static/copyright": os.devnull,
 }
 
 
-def _last_stage():
+def _instructions_of(stage):
     text = (ROOT / "deploy/Containerfile").read_text().replace("\\\n", " ")
-    lines = text.rpartition("\nFROM ")[2].splitlines()[1:]
-    return [line.split(maxsplit=1) for line in lines if line and not line.startswith("#")]
+    lines = text.split("\nFROM ")[1:][stage].splitlines()[1:]
+    return [x.split(maxsplit=1) for x in lines if x and not x.startswith(("#", "RUN apt-get"))]
 
 
 class Image(Root):
     """Has the `env`, `user`, `entrypoint` and `cmd` that an engine would record."""
 
-    def __init__(self, folder, context):
+    def __init__(self, folder, context, stage=1):
         super().__init__(folder)
         self.env, self._arguments, self._context = {}, {}, context
-        for instruction, text in _last_stage():
+        self._parts = Image(folder / "parts", context, 0) if stage else None
+        for instruction, text in _instructions_of(stage):
             getattr(self, f"_{instruction.lower()}")(Template(text).substitute(self._arguments))
 
     def _arg(self, text):
@@ -39,13 +40,13 @@ class Image(Root):
         self.env.update(word.split("=") for word in shlex.split(text))
 
     def _copy(self, text):
-        _, source, target = text.split()
-        self.add(_FROM_DEBIAN[source], target)
-
-    def _add(self, text):
-        archive, target = text.split()
-        (self / target).mkdir(exist_ok=True)
-        subprocess.run(["tar", "-xf", self._context / archive, "-C", self / target], check=True)
+        *from_parts, source, target = text.split()
+        if not from_parts:
+            self.add(self._context / source, target)
+        elif source in _FROM_DEBIAN:
+            self.add(_FROM_DEBIAN[source], target)
+        else:
+            shutil.copytree(self._parts / source, self / target, symlinks=True)
 
     def _run(self, text):
         self.run(text, env=self.env)

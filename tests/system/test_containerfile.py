@@ -31,7 +31,5 @@ def test_with_no_arguments_it_prints_the_help(image):
 def test_it_tunes_for_hexagon_as_a_user_that_is_not_root(image):
     assert 0 not in image.user
     workload = "matmul:m=8,n=128,k=16,dtype=i16"
-    last = run(image, "tune", workload, "--target", "hexagon", "--trials", "2", "--json").expect(0)[
-        -1
-    ]
-    assert last["packets"] > 0
+    flags = ("--target", "hexagon", "--trials", "2", "--json")
+    assert run(image, "tune", workload, *flags).expect(0)[-1]["packets"] > 0
