@@ -25,6 +25,13 @@ die() {
 [[ -n ${KDYNO_COORDINATOR:-} ]] || die "export KDYNO_COORDINATOR=HOST:PORT before sbatch"
 command -v kdyno >/dev/null || die "kdyno is not on PATH on $SLURMD_NODENAME"
 
+# sbatch passes on its caller's variables, and so perhaps a token that is no worker's.
+if [[ -n ${KDYNO_WORKER_TOKEN_FILE:-} ]]; then
+  export KDYNO_TOKEN='' KDYNO_TOKEN_FILE=$KDYNO_WORKER_TOKEN_FILE
+elif [[ -n ${KDYNO_TOKEN:-}${KDYNO_TOKEN_FILE:-} ]]; then
+  die "export KDYNO_WORKER_TOKEN_FILE, a file with the workers' token, before sbatch"
+fi
+
 # CUDA_VISIBLE_DEVICES would not tell, since it may come from the shell that called sbatch.
 device=${SLURM_JOB_GPUS:+cuda}
 if [[ $# -gt 0 && $1 != -* ]]; then device=$1 && shift; fi

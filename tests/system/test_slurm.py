@@ -35,7 +35,7 @@ class Site(Lab):
     """A farm, and a login node with the files that docs/deploy.md names."""
 
     def __init__(self, folder, slurm):
-        super().__init__(folder)
+        super().__init__(folder, "--queue-timeout", "1h")
         self.slurm = slurm
         self.write("worker.token", self.worker_token)
         self.write("ca.crt", Path(self.ca).read_text())
@@ -45,8 +45,7 @@ class Site(Lab):
         """Runs a shell script that calls sbatch, and returns the id of the array."""
         own = {"PATH": f"{PROGRAMS}:{os.environ['PATH']}", "TMPDIR": str(self.folder)}
         env = self.env | self.slurm.variables | own
-        del env["KDYNO_TOKEN"]
-        setup = block_with("docs/deploy.md", "KDYNO_TOKEN_FILE=")
+        setup = block_with("docs/deploy.md", "KDYNO_WORKER_TOKEN_FILE=")
         script = setup.replace("farm.example.org:50051", self.address) + script
         printed = subprocess.check_output(["bash", "-ec", script], cwd=self.folder, env=env)
         return re.fullmatch(r"Submitted batch job (\d+)\n", printed.decode())[1]
@@ -150,8 +149,9 @@ def test_a_device_and_flags_reach_the_worker(site):
     [
         (f"sbatch --array=0 {SCRIPT} cuda", "give sbatch --gres=gpu:1"),
         (f"KDYNO_COORDINATOR= sbatch --array=0 {SCRIPT}", "export KDYNO_COORDINATOR"),
+        (f"KDYNO_WORKER_TOKEN_FILE= sbatch --array=0 {SCRIPT}", "export KDYNO_WORKER_TOKEN_FILE"),
     ],
-    ids=["no GPU", "no coordinator"],
+    ids=["no GPU", "no coordinator", "only a user's token"],
 )
 def test_a_task_says_what_it_lacks(site, slurm, command, complaint):
     task = site.submit(command) + "_0"
