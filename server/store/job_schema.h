@@ -25,6 +25,7 @@ inline constexpr const char* kJobMigrations[] = {R"sql(
       END;
       CREATE INDEX ended_batches ON batches (end_time_us) WHERE end_time_us NOT NULL;
       CREATE INDEX batches_of_owner ON batches (owner, serial) WHERE NOT internal;
+      CREATE INDEX listed_batches ON batches (serial) WHERE NOT internal;
       CREATE TABLE usage (
         owner TEXT NOT NULL,
         hour INTEGER NOT NULL,  -- Since 1970.
@@ -62,6 +63,7 @@ inline constexpr Database::Schema kJobSchema = {
       CREATE INDEX unfinished_batches ON batches (serial) WHERE ok + failed < size;
       CREATE INDEX ended_batches ON batches (end_time_us) WHERE end_time_us NOT NULL;
       CREATE INDEX batches_of_owner ON batches (owner, serial) WHERE NOT internal;
+      CREATE INDEX listed_batches ON batches (serial) WHERE NOT internal;
 
       CREATE TABLE futures (
         batch INTEGER NOT NULL REFERENCES batches ON DELETE CASCADE,

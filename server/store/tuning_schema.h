@@ -40,6 +40,7 @@ inline constexpr const char* kTuningMigrations[] = {R"sql(
       INSERT INTO records SELECT * FROM old_records;
       DROP TABLE old_records;
       DROP TABLE old_series;
+      CREATE INDEX tunings_of_owner ON tunings (owner, serial);
 )sql"};
 
 inline constexpr Database::Schema kTuningSchema = {
@@ -58,6 +59,7 @@ inline constexpr Database::Schema kTuningSchema = {
         UNIQUE (owner, request_id)
       ) STRICT;
       CREATE INDEX unfinished_tunings ON tunings (serial) WHERE NOT done;
+      CREATE INDEX tunings_of_owner ON tunings (owner, serial);
 
       CREATE TABLE series (
         serial INTEGER PRIMARY KEY AUTOINCREMENT,

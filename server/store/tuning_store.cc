@@ -58,9 +58,9 @@ absl::StatusOr<std::optional<StoredTuning>> TuningStore::FindRequest(std::string
 }
 
 absl::StatusOr<std::vector<StoredTuning>> TuningStore::List(int limit, Owner owner) {
-  return QueryTunings(
-      "SELECT * FROM tunings WHERE owner = coalesce(?, owner) ORDER BY serial DESC LIMIT ?",
-      {owner ? Database::Value(*owner) : nullptr, limit});
+  if (!owner) return QueryTunings("SELECT * FROM tunings ORDER BY serial DESC LIMIT ?", {limit});
+  return QueryTunings("SELECT * FROM tunings WHERE owner = ? ORDER BY serial DESC LIMIT ?",
+                      {*owner, limit});
 }
 
 absl::StatusOr<std::vector<StoredTuning>> TuningStore::ListUnfinished(int limit, Owner owner) {
