@@ -44,4 +44,9 @@ std::string StatusName(v1::Status status) {
   return absl::AsciiStrToLower(absl::StripPrefix(v1::Status_Name(status), "STATUS_"));
 }
 
+TimeKind TimeKindOf(const RunnerResult& result) {
+  if (!result.has_simulation()) return TimeKind::kMeasured;
+  return result.simulation().packets() > 0 ? TimeKind::kCounted : TimeKind::kEmulated;
+}
+
 }  // namespace kdyno

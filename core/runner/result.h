@@ -1,7 +1,8 @@
-// Results without a time, and how they travel through code that returns a status.
+// The kinds of result, and how one without a time travels through code that returns a status.
 #ifndef KDYNO_CORE_RUNNER_RESULT_H_
 #define KDYNO_CORE_RUNNER_RESULT_H_
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,15 @@ absl::StatusOr<RunnerResult> ResultOf(const absl::Status& error);
 
 // As users see it: "ok", "wrong_result".
 std::string StatusName(v1::Status status);
+
+// Times compare only within one of these, which rankings list in this order.
+enum class TimeKind : uint8_t {
+  kMeasured,
+  kEmulated,  // Timed by a worker that runs in an emulator.
+  kCounted,   // A simulator's packets, at a nominal clock.
+};
+
+TimeKind TimeKindOf(const RunnerResult& result);
 
 }  // namespace kdyno
 

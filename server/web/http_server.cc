@@ -2,16 +2,18 @@
 
 // A browser opens more connections at once than the default of 5.
 #define CPPHTTPLIB_LISTEN_BACKLOG 128
-#define CPPHTTPLIB_OPENSSL_SUPPORT
 #include <httplib.h>
+#include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 
+#include <chrono>
 #include <thread>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "server/web/timed_socket.h"
 
 namespace kdyno {
 namespace {
@@ -19,9 +21,12 @@ namespace {
 constexpr size_t kFewestThreads = 8;
 constexpr size_t kMostThreads = 64;
 constexpr size_t kMostWaitingConnections = 256;
-constexpr time_t kSilenceSeconds = 3;
+constexpr TimedSocket::Limits kLimits = {.request = std::chrono::seconds(3),
+                                         .answer = std::chrono::seconds(10)};
 
-// The library's own reader would leave out the certificates of intermediate authorities.
+using TlsContext = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
+
+// With the certificates of any intermediate authorities.
 bool UseIdentity(const Identity& identity, SSL_CTX* context) {
   using Bio = std::unique_ptr<BIO, decltype(&BIO_free)>;
   const Bio chain(BIO_new_mem_buf(identity.certificates.c_str(), -1), BIO_free);
@@ -39,12 +44,51 @@ bool UseIdentity(const Identity& identity, SSL_CTX* context) {
   return key != nullptr && SSL_CTX_use_PrivateKey(context, key.get()) == 1;
 }
 
-std::unique_ptr<httplib::Server> NewServer(const std::optional<Identity>& tls) {
-  if (!tls) return std::make_unique<httplib::Server>();
-  return std::make_unique<httplib::SSLServer>([&](httplib::tls::ctx_t context) {
-    return UseIdentity(*tls, static_cast<SSL_CTX*>(context));
-  });
+// Null if OpenSSL refuses the identity.
+TlsContext NewTlsContext(const Identity& identity) {
+  TlsContext context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  if (context == nullptr || SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION) != 1 ||
+      !UseIdentity(identity, context.get())) {
+    context.reset();
+  }
+  return context;
 }
+
+// The socket waits by itself, and nothing here asks who the peer is.
+class TimedStream final : public httplib::Stream {
+ public:
+  TimedStream(int socket, SSL_CTX* tls) : socket_(socket, tls, kLimits) {}
+
+  ssize_t read(char* bytes, size_t size) override { return socket_.Read({bytes, size}); }
+  ssize_t write(const char* bytes, size_t size) override { return socket_.Write({bytes, size}); }
+  bool is_readable() const override { return socket_.has_unread(); }
+  bool wait_readable() const override { return true; }
+  bool wait_writable() const override { return true; }
+  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  socket_t socket() const override { return socket_.descriptor(); }
+  time_t duration() const override { return 0; }
+
+ private:
+  TimedSocket socket_;
+};
+
+// One request for each connection, since an open one holds a thread.
+class TimedServer final : public httplib::Server {
+ public:
+  explicit TimedServer(TlsContext tls) : tls_(std::move(tls)) {}
+
+ private:
+  bool process_and_close_socket(socket_t socket) override {
+    TimedStream stream(socket, tls_.get());
+    const bool is_stopping = svr_sock_ == INVALID_SOCKET;
+    bool closed = false;
+    return !is_stopping &&
+           process_request(stream, "", 0, "", 0, /*close_connection=*/true, closed, nullptr);
+  }
+
+  const TlsContext tls_;  // Null for plain HTTP.
+};
 
 HttpResponse Answer(const httplib::Request& received, const HttpServer::Handler& handler) {
   if (received.method != "GET" && received.method != "HEAD") {
@@ -60,15 +104,11 @@ HttpResponse Answer(const httplib::Request& received, const HttpServer::Handler&
 
 class LibraryServer final : public HttpServer {
  public:
-  LibraryServer(const std::optional<Identity>& tls, Handler handler)
-      : scheme_(tls ? "https" : "http"), server_(NewServer(tls)) {
+  LibraryServer(TlsContext tls, Handler handler)
+      : scheme_(tls ? "https" : "http"), server_(std::make_unique<TimedServer>(std::move(tls))) {
     server_->new_task_queue = [] {
       return new httplib::ThreadPool(kFewestThreads, kMostThreads, kMostWaitingConnections);
     };
-    // An open connection holds a thread, so a few browsers could otherwise take them all.
-    server_->set_keep_alive_max_count(1);
-    server_->set_keep_alive_timeout(kSilenceSeconds);
-    server_->set_read_timeout(kSilenceSeconds);
     server_->set_payload_max_length(0);
     server_->set_tcp_nodelay(true);
     // In place of SO_REUSEPORT, with which two coordinators would share a port.
@@ -89,8 +129,6 @@ class LibraryServer final : public HttpServer {
   ~LibraryServer() override { server_->stop(); }
 
   absl::Status Listen(ListenAddress address) {
-    if (!server_->is_valid())
-      return absl::InvalidArgumentError("OpenSSL refuses tls.crt or tls.key");
     const int port = address.port == 0 ? server_->bind_to_any_port(address.host)
                      : server_->bind_to_port(address.host, address.port) ? address.port
                                                                          : -1;
@@ -121,7 +159,9 @@ class LibraryServer final : public HttpServer {
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const ListenAddress& address,
                                                               const std::optional<Identity>& tls,
                                                               Handler handler) {
-  auto server = std::make_unique<LibraryServer>(tls, std::move(handler));
+  TlsContext context = tls ? NewTlsContext(*tls) : TlsContext(nullptr, SSL_CTX_free);
+  if (tls && !context) return absl::InvalidArgumentError("OpenSSL refuses tls.crt or tls.key");
+  auto server = std::make_unique<LibraryServer>(std::move(context), std::move(handler));
   if (absl::Status status = server->Listen(address); !status.ok()) return status;
   return server;
 }

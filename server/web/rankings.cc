@@ -34,7 +34,7 @@ absl::Status Rankings::BringToFront(int64_t batch) {
   KDYNO_RETURN_IF_ERROR(
       store_.ForEachNewResult(batch, order.mark, [&](int position, const RunnerResult& result) {
         (result.status() == v1::STATUS_OK ? order.ranked : order.failed)
-            .push_back({result.status(), result.has_simulation(), result.time_s(), position});
+            .push_back({result.status(), TimeKindOf(result), result.time_s(), position});
       }));
   if (order.mark != old_mark) {
     std::ranges::sort(order.ranked);
@@ -54,7 +54,7 @@ absl::StatusOr<Rankings::Page> Rankings::ReadPage(int64_t batch, const std::vect
     KDYNO_ASSIGN_OR_RETURN(FutureRecord future, store_.ReadFuture({batch, entry.position}));
     KDYNO_RET_CHECK(future.result.has_value());
     const Entry& best =
-        *std::ranges::lower_bound(entries, Entry{entry.status, entry.simulated, 0, 0});
+        *std::ranges::lower_bound(entries, Entry{entry.status, entry.time_kind, 0, 0});
     page.rows.push_back({entry.position, std::move(future), best.time_s});
   }
   return page;

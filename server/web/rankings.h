@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/base/mutex.h"
+#include "core/runner/result.h"
 #include "server/store/job_store.h"
 
 namespace kdyno {
@@ -46,7 +47,7 @@ class Rankings {
  private:
   struct Entry {
     v1::Status status;
-    bool simulated;
+    TimeKind time_kind;
     double time_s;
     int position;
 

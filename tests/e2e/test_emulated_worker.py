@@ -12,3 +12,11 @@ def test_its_results_are_simulated_and_its_model_is_its_own(empty_farm):
         assert row["simulated"]
         assert "packets" not in row
         assert row["device_model"] == f"emulated {real['device_model']}"
+
+
+def test_a_tuning_jobs_time_is_marked_wherever_it_is_shown(empty_farm):
+    empty_farm.start_worker(KDYNO_SIMULATED=1)
+    workload = "softmax:m=2,n=16"
+    for command in (("tune", workload, "--trials", 2), ("best", workload), ("jobs",)):
+        assert empty_farm(*command).expect(0)[-1]["simulated"]
+    assert "(simulated)" in empty_farm.plain("jobs").stdout

@@ -42,6 +42,7 @@ def test_the_queue_is_counted_by_target_in_a_fixed_set_of_series(farm):
         "llvm": 1,
         "llvm -mcpu=znver4": 2,
         "llvm -mtriple=aarch64-linux-gnu": 4,
+        "llvm -mcpu=cortex-a76": 32,
         "cuda -arch=sm_90": 8,
         '{"kind": "cuda", "arch": "sm_80", "model": "mine"}': 16,
     }
@@ -50,7 +51,7 @@ def test_the_queue_is_counted_by_target_in_a_fixed_set_of_series(farm):
             api.Run(**made_up_batch(count, placement={"target": target, "labels": LABELS}))
     after = metrics(farm)
     assert after.keys() == before.keys()
-    expected = {"llvm": 3, "llvm-aarch64": 4, "cuda": 24, "hexagon": 0}
+    expected = {"llvm": 3, "llvm-aarch64": 36, "cuda": 24, "hexagon": 0}
     assert {name: after[f'kdyno_queued_inputs{{target="{name}"}}'] for name in expected} == expected
     farm.coordinator.stop()
     farm.start_coordinator()

@@ -1,6 +1,7 @@
 """Who gets what from `serve --web`. tests/system/test_browser.py has the page itself."""
 
 import re
+import socket
 import subprocess
 from urllib.parse import urlsplit
 
@@ -152,6 +153,28 @@ def test_a_bad_request_is_told_why(open_farm, path, status, words):
 
 def test_nothing_can_be_sent_to_it(open_farm):
     assert get(open_farm, "/api/farm", method="POST").status == 405
+
+
+@pytest.mark.parametrize(
+    ("name", "opening"),
+    [("open_farm", b"GET / HTTP/1.1\r\nSlow: "), ("lab", b"\x16\x03\x01\x3f\xff")],
+    ids=["in a request", "in a handshake"],
+)
+def test_a_peer_that_drips_bytes_is_dropped(request, name, opening):
+    url = urlsplit(url_of(request.getfixturevalue(name)))
+    with socket.create_connection((url.hostname, url.port), timeout=0.5) as peer:
+        peer.sendall(opening)
+
+        def is_dropped():
+            try:
+                peer.sendall(b"x")
+                return peer.recv(4096) == b""
+            except TimeoutError:
+                return False
+            except ConnectionError:
+                return True
+
+        wait_until(is_dropped, "the coordinator to hang up")
 
 
 def test_a_ranking_is_sorted_across_pages_as_results_come(open_farm):

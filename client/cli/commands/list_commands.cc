@@ -87,15 +87,17 @@ JobRow RowOf(const v1::Tuning& tuning, Table& table) {
   const std::vector<Tuned> tuned = TunedOf(tuning.spec(), tuning.progress());
   const Totals totals = TotalsOf(tuned);
   const double elapsed_s = tuning.progress().elapsed_s();
+  const std::string best =
+      SecondsOrDash(totals.time_s.value_or(0)) + (totals.simulated ? " (simulated)" : "");
   JobRow row = StartRow(tuning, "tuning", TitleOf(tuned), table);
   row.cells.insert(row.cells.end(), {StateName(tuning.state()), absl::StrCat(totals.trials),
-                                     SecondsOrDash(elapsed_s),
-                                     SecondsOrDash(totals.time_s.value_or(0)), TitleOf(tuned)});
+                                     SecondsOrDash(elapsed_s), best, TitleOf(tuned)});
   row.json.Add("state", StateName(tuning.state()))
       .Add("message", tuning.message())
       .Add("elapsed_s", elapsed_s)
       .Add("trials", totals.trials);
   if (totals.time_s) row.json.Add("time_s", *totals.time_s);
+  if (totals.simulated) row.json.Add("simulated", true);
   return row;
 }
 

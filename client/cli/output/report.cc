@@ -94,7 +94,7 @@ using Ranking = std::vector<const v1::RunnerFuture*>;
 // The sound results, each kind with the fastest first. No kind's times compare with another's.
 struct Rankings {
   Ranking real;
-  Ranking emulated;  // Timed by a worker that runs in an emulator.
+  Ranking emulated;
   Ranking counted;
 };
 
@@ -103,8 +103,17 @@ Rankings Rank(std::span<const v1::RunnerFuture> futures) {
   for (const v1::RunnerFuture& future : futures) {
     const RunnerResult& result = future.result();
     if (result.status() != v1::STATUS_OK) continue;
-    Ranking& timed = result.has_simulation() ? all.emulated : all.real;
-    (IsCounted(result.simulation()) ? all.counted : timed).push_back(&future);
+    switch (TimeKindOf(result)) {
+      case TimeKind::kMeasured:
+        all.real.push_back(&future);
+        break;
+      case TimeKind::kEmulated:
+        all.emulated.push_back(&future);
+        break;
+      case TimeKind::kCounted:
+        all.counted.push_back(&future);
+        break;
+    }
   }
   for (Ranking* ranked : {&all.real, &all.emulated, &all.counted}) {
     std::ranges::stable_sort(*ranked, {}, [](auto* future) { return future->result().time_s(); });

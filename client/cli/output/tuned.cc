@@ -79,6 +79,7 @@ Totals TotalsOf(std::span<const Tuned> tuned) {
     seconds += weight * best.time_s();
     gigaflop += weight * best.time_s() * best.gflops();
     totals.checked &= best.checked();
+    totals.simulated |= best.has_simulation();
     totals.trials += one.progress.trials();
     for (const auto& [status, count] : one.progress.failures()) totals.failures[status] += count;
   }
@@ -195,7 +196,8 @@ std::string ProgressText(const v1::Tuning& tuning) {
                   spec.trials() > 0 ? absl::StrCat(totals.trials, "/", spec.trials(), " trials")
                                     : Counted(totals.trials, "trial"));
   if (totals.time_s) {
-    absl::StrAppend(&text, ", best ", SpeedText(*totals.time_s, totals.gflops));
+    absl::StrAppend(&text, ", best ", SpeedText(*totals.time_s, totals.gflops),
+                    totals.simulated ? ", simulated" : "");
   } else if (tuned.size() > 1) {
     const auto found = std::ranges::count_if(tuned, [](auto& t) { return t.progress.has_best(); });
     absl::StrAppend(&text, ", kernels for ", found, " of ", tuned.size());

@@ -34,6 +34,7 @@ struct Totals {
   std::optional<double> time_s;
   double gflops = 0;
   bool checked = true;
+  bool simulated = false;
   int64_t trials = 0;
   Failures failures;
 };

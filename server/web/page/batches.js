@@ -122,9 +122,9 @@ function details(row) {
 
 function rankingSection(page, open) {
   const results = page.rows.map((row) => row.result);
-  const [measuredStrip, simulatedStrip] = [false, true].map((is) =>
-    strips(results.filter((one) => Boolean(one.simulation) === is)),
-  );
+  const kindOf = ({ simulation }) => (simulation ? (simulation.packets ? 2 : 1) : 0);
+  // Measured, emulated and counted times each have a scale of their own.
+  const stripOfKind = [0, 1, 2].map((kind) => strips(results.filter((one) => kindOf(one) === kind)));
   const isChosen = (row) => row.id === open;
   const toggle = (row) =>
     html.a(
@@ -152,7 +152,7 @@ function rankingSection(page, open) {
     [
       "Samples, log scale",
       "wide picture",
-      ({ result }) => (result.simulation ? simulatedStrip : measuredStrip)(result),
+      ({ result }) => stripOfKind[kindOf(result)](result),
     ],
     ["", "notes", notes],
   ];
