@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "client/dial.h"
 #include "core/base/address.h"
 #include "core/base/mutex.h"
 #include "core/base/openssl_lifetime.h"
@@ -12,7 +13,6 @@
 #include "core/base/retry_delay.h"
 #include "core/base/status_macros.h"
 #include "grpcpp/client_context.h"
-#include "grpcpp/create_channel.h"
 #include "grpcpp/security/credentials.h"
 #include "kdyno/v1/admin.grpc.pb.h"
 #include "kdyno/v1/artifact.grpc.pb.h"
@@ -26,8 +26,6 @@ using RunnerStub = v1::RunnerService::Stub;
 using AdminStub = v1::AdminService::Stub;
 using TuneStub = v1::TuneService::Stub;
 
-constexpr std::chrono::seconds kConnectTimeout(3);
-constexpr int kKeepaliveMilliseconds = 20'000;
 constexpr size_t kChunkBytes = 1 << 20;
 
 struct Context : grpc::ClientContext {
@@ -46,57 +44,6 @@ struct Context : grpc::ClientContext {
     return status;
   }
 };
-
-std::shared_ptr<grpc::Channel> Dial(const Endpoint& endpoint,
-                                    const std::shared_ptr<grpc::ChannelCredentials>& security) {
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(-1);
-  // A shared subchannel would hand the last channel's backoff on to this one.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // Pings find a coordinator whose machine went away without closing anything.
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMilliseconds);
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  if (endpoint.local) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  return grpc::CreateCustomChannel(endpoint.uri, security, arguments);
-}
-
-// Keeps a server's certificate, and ends the handshake there.
-class CertificateKeeper final : public grpc::experimental::ExternalCertificateVerifier {
- public:
-  // gRPC may call it after its channel is gone.
-  struct Kept {
-    Mutex mutex;
-    std::string pem ABSL_GUARDED_BY(mutex);
-  };
-
-  explicit CertificateKeeper(std::shared_ptr<Kept> kept) : kept_(std::move(kept)) {}
-
-  bool Verify(grpc::experimental::TlsCustomVerificationCheckRequest* request,
-              std::function<void(grpc::Status)> /*later*/, grpc::Status* now) override {
-    const MutexLock lock(kept_->mutex);
-    kept_->pem.assign(request->peer_cert().begin(), request->peer_cert().end());
-    *now = grpc::Status::CANCELLED;
-    return true;
-  }
-
-  void Cancel(grpc::experimental::TlsCustomVerificationCheckRequest* /*request*/) override {}
-
- private:
-  const std::shared_ptr<Kept> kept_;
-};
-
-// Waits until the first attempt to connect has ended, either way. A call then tells why it failed.
-absl::Status AwaitAttempt(grpc::Channel& channel, const std::stop_token& stop) {
-  const auto deadline = std::chrono::steady_clock::now() + kConnectTimeout;
-  while (std::chrono::steady_clock::now() < deadline) {
-    if (stop.stop_requested()) return Interrupted();
-    const grpc_connectivity_state state = channel.GetState(/*try_to_connect=*/true);
-    if (state != GRPC_CHANNEL_IDLE && state != GRPC_CHANNEL_CONNECTING) return absl::OkStatus();
-    channel.WaitForStateChange(state,
-                               std::chrono::system_clock::now() + std::chrono::milliseconds(100));
-  }
-  return absl::UnavailableError("no answer");
-}
 
 bool WriteChunks(const std::string& digest, std::string_view bytes,
                  grpc::ClientWriter<v1::UploadRequest>& writer) {
@@ -166,11 +113,10 @@ absl::StatusOr<std::unique_ptr<Channel>> Channel::Open(const std::string& addres
                                                        const std::stop_token& stop) {
   KeepOpenSslThroughExit();  // For a user's own program, whose main() knows nothing of it.
   KDYNO_ASSIGN_OR_RETURN(const Endpoint endpoint, ParseEndpoint(address));
-  const std::shared_ptr<grpc::Channel> channel =
-      Dial(endpoint, credentials.UseTls(endpoint)
-                         ? grpc::SslCredentials({.pem_root_certs = credentials.authorities})
-                         : grpc::InsecureChannelCredentials());
-  KDYNO_RETURN_IF_ERROR(AwaitAttempt(*channel, stop));
+  const auto security = credentials.UseTls(endpoint)
+                            ? grpc::SslCredentials({.pem_root_certs = credentials.authorities})
+                            : grpc::InsecureChannelCredentials();
+  KDYNO_ASSIGN_OR_RETURN(const auto channel, Dial(endpoint, security, stop));
   auto grpc = std::make_unique<Grpc>(channel, credentials);
   {
     const std::stop_callback cancel(stop, [&] { grpc->attach_context.TryCancel(); });
@@ -181,16 +127,6 @@ absl::StatusOr<std::unique_ptr<Channel>> Channel::Open(const std::string& addres
     }
   }
   return std::unique_ptr<Channel>(new Channel(std::move(grpc)));
-}
-
-std::string Channel::CertificateAt(const Endpoint& endpoint, const std::stop_token& stop) {
-  const auto kept = std::make_shared<CertificateKeeper::Kept>();
-  grpc::experimental::TlsChannelCredentialsOptions options;
-  options.set_verify_server_certs(false);
-  options.set_certificate_verifier(CertificateKeeper::Create<CertificateKeeper>(kept));
-  AwaitAttempt(*Dial(endpoint, grpc::experimental::TlsCredentials(options)), stop).IgnoreError();
-  const MutexLock lock(kept->mutex);
-  return kept->pem;
 }
 
 std::string_view Channel::CauseOf(const absl::Status& status) {
@@ -209,9 +145,7 @@ Channel::~Channel() {
   grpc_->attachment->Finish();
 }
 
-bool Channel::embedded() const { return grpc_->coordinator.embedded(); }
-
-const std::string& Channel::version() const { return grpc_->coordinator.version(); }
+const v1::AttachResponse& Channel::coordinator() const { return grpc_->coordinator; }
 
 absl::Status Channel::Call(const v1::RunRequest& request, v1::RunResponse& response) {
   return grpc_->Unary(grpc_->runner, &RunnerStub::Run, request, response);

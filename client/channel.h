@@ -40,16 +40,11 @@ class Channel {
                                                        const std::stop_token& stop);
   ~Channel();
 
-  // The certificate that a server shows, as PEM and unverified, or nothing. No call is made.
-  static std::string CertificateAt(const Endpoint& endpoint, const std::stop_token& stop);
-
   // The few words of an error that matter, which gRPC wraps in several layers of its own.
   static std::string_view CauseOf(const absl::Status& status);
 
-  // Whether the coordinator is an embedded one.
-  bool embedded() const;
-  // Its release of kdyno.
-  const std::string& version() const;
+  // What it says of itself.
+  const v1::AttachResponse& coordinator() const;
 
   absl::Status Call(const v1::RunRequest& request, v1::RunResponse& response);
   absl::Status Call(const v1::CompareRequest& request, v1::CompareResponse& response);

@@ -79,7 +79,7 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(Options options,
 Connection::Connection(Options options, std::string address, std::unique_ptr<Channel> channel)
     : options_(std::move(options)),
       address_(std::move(address)),
-      embedded_(channel->embedded()),
+      embedded_(channel->coordinator().embedded()),
       channel_(std::move(channel)) {}
 
 absl::Status Connection::Watch(std::span<const std::string> ids,

@@ -21,6 +21,7 @@ struct Texts {
   std::optional<std::string> web;
   std::string keep_size = "20G";
   std::string max_artifact = "4G";
+  std::string queue_timeout = "30s";
 };
 
 void AddServeFlags(CLI::App& app, CoordinatorFlags& flags, Texts& texts) {
@@ -52,6 +53,11 @@ void AddServeFlags(CLI::App& app, CoordinatorFlags& flags, Texts& texts) {
   app.add_option("--max-rate", flags.max_rate, "Calls a second, for each user")
       ->option_text("N [500]")
       ->check(CLI::Range(0.1, 1e9));
+  app.add_option("--queue-timeout", texts.queue_timeout,
+                 "How long work waits while no worker matches, unless its user gives a time")
+      ->type_name("TIME")
+      ->take_last()
+      ->default_str(texts.queue_timeout);
   AddLogFormatFlag(app, flags.log_format);
   app.add_flag("--embedded", flags.embedded)->group("");
   app.footer("Example:\n  kdyno serve --listen 127.0.0.1:50051 --web 127.0.0.1:8080");
@@ -125,6 +131,8 @@ absl::StatusOr<CoordinatorFlags> ParseCoordinatorFlags(std::vector<std::string> 
   }
   KDYNO_RETURN_IF_ERROR(ParseSize("--keep-size", texts.keep_size, flags.keep_bytes));
   KDYNO_RETURN_IF_ERROR(ParseSize("--max-artifact", texts.max_artifact, flags.max_artifact_bytes));
+  KDYNO_ASSIGN_OR_RETURN(flags.queue_timeout_s,
+                         ParseSeconds("--queue-timeout", texts.queue_timeout));
   return flags;
 }
 

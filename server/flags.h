@@ -31,6 +31,7 @@ struct CoordinatorFlags {
   int64_t keep_bytes = 0;
   int64_t max_artifact_bytes = 0;
   double max_rate = 500;
+  double queue_timeout_s = 0;
   bool embedded = false;
 
   std::vector<std::string> hosts;

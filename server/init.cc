@@ -71,7 +71,8 @@ absl::StatusOr<std::string> InitializeFarm(const std::filesystem::path& data_fol
   std::string text = absl::StrCat("The certificate is for ", absl::StrJoin(hosts, ", "),
                                   ".\nIts authority is ", ca, ".\n");
   KDYNO_ASSIGN_OR_RETURN(const auto access, AccessStore::Open(data_folder));
-  if (!access->has_tokens()) {
+  // `serve --tokens` leaves users, but stores none of their tokens.
+  if (std::ranges::all_of(access->Users(), [](auto& user) { return user.tokens().empty(); })) {
     KDYNO_ASSIGN_OR_RETURN(const auto admin, access->Grant("admin", v1::TOKEN_ROLE_ADMIN));
     KDYNO_ASSIGN_OR_RETURN(const auto workers, access->Grant("workers", v1::TOKEN_ROLE_WORKER));
     fields.insert({{"admin_token", admin.secret()}, {"worker_token", workers.secret()}});

@@ -11,7 +11,7 @@ namespace kdyno {
 
 absl::StatusOr<Listeners> PrepareListeners(const CoordinatorFlags& flags,
                                            const std::filesystem::path& data_folder,
-                                           const AccessStore& access) {
+                                           bool has_tokens) {
   Listeners listeners;
   KDYNO_ASSIGN_OR_RETURN(const Reach reach, TryToListen(flags.listen));
   if (flags.web) {
@@ -22,13 +22,12 @@ absl::StatusOr<Listeners> PrepareListeners(const CoordinatorFlags& flags,
   if (std::error_code ignored; !flags.tls.empty() || std::filesystem::exists(tls, ignored)) {
     KDYNO_ASSIGN_OR_RETURN(listeners.tls, ReadIdentity(tls));
   }
-  if (listeners.tls && access.has_tokens()) return listeners;
+  if (listeners.tls && has_tokens) return listeners;
 
   const auto permit = [&](const ListenAddress& address, std::string_view harm) {
-    const std::string danger =
-        absl::StrCat(access.has_tokens() ? "with no TLS, whoever can watch "
-                                         : "with no tokens, whoever can reach ",
-                     address.ToString(), " can ", harm);
+    const std::string danger = absl::StrCat(
+        has_tokens ? "with no TLS, whoever can watch " : "with no tokens, whoever can reach ",
+        address.ToString(), " can ", harm);
     if (!flags.allow_insecure) {
       const char* remedy = flags.tokens.empty() ? "run `kdyno init` first" : "give --tls DIR";
       return absl::FailedPreconditionError(
@@ -42,8 +41,8 @@ absl::StatusOr<Listeners> PrepareListeners(const CoordinatorFlags& flags,
         permit(flags.listen, "run code on the workers and read artifacts and results"));
   }
   if (listeners.web_reach == Reach::kNetwork) {
-    KDYNO_RETURN_IF_ERROR(permit(
-        *flags.web, access.has_tokens() ? "read tokens and results" : "read everybody's results"));
+    KDYNO_RETURN_IF_ERROR(
+        permit(*flags.web, has_tokens ? "read tokens and results" : "read everybody's results"));
   }
   return listeners;
 }

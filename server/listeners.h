@@ -8,7 +8,6 @@
 #include "server/flags.h"
 #include "server/rpc/certificates.h"
 #include "server/rpc/listen_address.h"
-#include "server/store/access_store.h"
 
 namespace kdyno {
 
@@ -21,7 +20,7 @@ struct Listeners {
 // Tries --listen and --web, and refuses one that reaches beyond loopback without TLS and tokens.
 absl::StatusOr<Listeners> PrepareListeners(const CoordinatorFlags& flags,
                                            const std::filesystem::path& data_folder,
-                                           const AccessStore& access);
+                                           bool has_tokens);
 
 }  // namespace kdyno
 

@@ -114,9 +114,6 @@ absl::Status Serve(const CoordinatorFlags& flags, const fs::path& data) {
   KDYNO_ASSIGN_OR_RETURN(const FolderLock lock, LockFolder(data, socket, flags.embedded));
   KDYNO_RETURN_IF_ERROR(CheckFormats(data));
   KDYNO_ASSIGN_OR_RETURN(const auto access, AccessStore::Open(data));
-  if (!flags.tokens.empty()) {
-    KDYNO_RETURN_IF_ERROR(WithContext(AcceptTokenFiles(flags.tokens, *access), "--tokens"));
-  }
   // It would run the users' queued work here, or end it for want of their workers.
   if (flags.embedded && access->has_tokens()) {
     return absl::FailedPreconditionError(absl::StrCat(
@@ -126,7 +123,13 @@ absl::Status Serve(const CoordinatorFlags& flags, const fs::path& data) {
   Listeners listeners;
   if (!flags.embedded) {
     AllowManyFiles();
-    KDYNO_ASSIGN_OR_RETURN(listeners, PrepareListeners(flags, data, *access));
+    std::vector<FileToken> tokens;
+    if (!flags.tokens.empty()) {
+      KDYNO_ASSIGN_OR_RETURN(tokens, ReadTokenFiles(flags.tokens));
+    }
+    KDYNO_ASSIGN_OR_RETURN(listeners,
+                           PrepareListeners(flags, data, access->has_tokens() || !tokens.empty()));
+    KDYNO_RETURN_IF_ERROR(AcceptTokens(tokens, *access));
     serving.tcp = flags.listen;
     serving.tls = listeners.tls;
     // It only spares old results, so a full disk need not keep the coordinator from starting.
@@ -138,7 +141,7 @@ absl::Status Serve(const CoordinatorFlags& flags, const fs::path& data) {
   KDYNO_ASSIGN_OR_RETURN(const auto records, TuningStore::Open(data));
   Queue::Options options = {
       .scheduler = {.expect_worker = flags.embedded},
-      .queue_timeout_s = flags.embedded ? 0.0 : 30.0,
+      .queue_timeout_s = flags.embedded ? 0 : flags.queue_timeout_s,
       .allowance_of = std::bind_front(&AccessStore::AllowanceOf, access.get())};
   // A GPU takes a second to start, and is held alone, so work for the CPU leaves it be.
   // A simulator may not be installed.

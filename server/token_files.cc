@@ -6,7 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "core/base/file.h"
+#include "core/base/input_file.h"
 #include "core/base/status_macros.h"
 
 namespace kdyno {
@@ -14,6 +14,7 @@ namespace {
 
 constexpr size_t kShortestSecret = 16;
 constexpr size_t kLongestSecret = 1024;
+constexpr FileLimit kFileLimit = {1 << 16, "a token"};
 
 struct TokenFile {
   const char* name;
@@ -38,22 +39,33 @@ absl::Status CheckSecret(std::string_view secret) {
 
 }  // namespace
 
-absl::Status AcceptTokenFiles(const std::filesystem::path& folder, AccessStore& access) {
-  bool found = false;
+absl::StatusOr<std::vector<FileToken>> ReadTokenFiles(const std::filesystem::path& folder) {
+  std::vector<FileToken> tokens;
   for (const TokenFile& file : kTokenFiles) {
     const std::filesystem::path path = folder / file.name;
     // Any other error shows when the file is read.
     if (std::error_code error; !std::filesystem::exists(path, error) && !error) continue;
-    KDYNO_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-    const std::string_view secret = absl::StripAsciiWhitespace(text);
+    KDYNO_ASSIGN_OR_RETURN(std::string secret, ReadTextFile(path, kFileLimit));
+    absl::StripAsciiWhitespace(&secret);
     KDYNO_RETURN_IF_ERROR(WithContext(CheckSecret(secret), path.native()));
-    KDYNO_RETURN_IF_ERROR(WithContext(access.Accept(secret, file.user, file.role), path.native()));
-    found = true;
+    if (std::ranges::count(tokens, secret, &FileToken::secret) > 0) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(path.native(), ": its secret is also another role's: make a new one"));
+    }
+    tokens.push_back({path, file.user, file.role, secret});
   }
-  if (found) return absl::OkStatus();
+  if (!tokens.empty()) return tokens;
   return absl::NotFoundError(absl::StrCat(
       folder.native(),
       " has no file named admin, worker or monitor: put a secret in each that you need"));
+}
+
+absl::Status AcceptTokens(std::span<const FileToken> tokens, AccessStore& access) {
+  for (const FileToken& token : tokens) {
+    KDYNO_RETURN_IF_ERROR(
+        WithContext(access.Accept(token.secret, token.user, token.role), token.path.native()));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace kdyno

@@ -5,6 +5,7 @@
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "core/runner/drained.h"
 
 namespace kdyno {
 namespace {
@@ -80,7 +81,7 @@ std::string Health::Trouble() const {
 std::string Health::Paused() const {
   std::string trouble = Trouble();
   const MutexLock lock(mutex_);
-  return trouble.empty() && drained_ ? "drained" : trouble;
+  return trouble.empty() && drained_ ? kDrained : trouble;
 }
 
 }  // namespace kdyno

@@ -20,6 +20,7 @@
 #include "core/base/openssl_lifetime.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
+#include "core/target/arm_cores.h"
 #include "worker/agent/agent.h"
 #include "worker/agent/grpc_connection.h"
 #include "worker/agent/signals.h"
@@ -66,9 +67,10 @@ void Report(const WorkerFlags& flags, AgentEvent event, const std::string& detai
   }
 }
 
-// So many of the cores that this process may use, each by one of its hyper-threads.
+// So many of the cores that this process may use, each by one of its hyper-threads. Of big and
+// little ones, it takes the big.
 std::vector<int> TakeCores(int count) {
-  const std::vector<int> cores = OnePerCore(AllowedCpus());
+  const std::vector<int> cores = FastestAlike(ReadArmCores(), OnePerCore(AllowedCpus()));
   if (std::ssize(cores) <= count) return cores;
   // Every such worker of this machine would otherwise choose the same ones.
   std::vector<int> chosen;

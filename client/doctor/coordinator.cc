@@ -14,6 +14,7 @@
 #include "client/channel.h"
 #include "client/doctor/certificate.h"
 #include "client/doctor/deadline.h"
+#include "client/doctor/shown_certificate.h"
 #include "core/base/address.h"
 #include "core/base/credentials.h"
 #include "core/base/status_macros.h"
@@ -115,7 +116,13 @@ Finding CheckCertificate(const Visit& visit) {
       Finding::kOk, absl::StrCat("trusted until ", DateOf(certificate.end), ", for ", hosts)});
 }
 
-Finding CheckToken(const Visit& visit) {
+bool AcceptsAnyToken(const std::string& address, Credentials credentials,
+                     const std::stop_token& stop) {
+  credentials.token = "none";  // Too short to be anybody's.
+  return Channel::Open(address, credentials, Deadline(kPatience, stop).token()).ok();
+}
+
+Finding CheckToken(const Visit& visit, const std::string& address, const std::stop_token& stop) {
   const std::string cause(visit.status.message());
   if (absl::IsUnauthenticated(visit.status)) {
     return {Finding::kFailed, cause.substr(0, cause.find(':')),
@@ -129,7 +136,9 @@ Finding CheckToken(const Visit& visit) {
     return {Finding::kWarning, "accepted, but at its limit: " + cause,
             "end some of this user's commands, or raise `kdyno serve --max-rate`"};
   }
-  if (visit.credentials.token.empty()) return {Finding::kSkipped, "none is needed"};
+  if (visit.credentials.token.empty() || AcceptsAnyToken(address, visit.credentials, stop)) {
+    return {Finding::kSkipped, "none is needed"};
+  }
   return {Finding::kOk, "accepted"};
 }
 
@@ -176,7 +185,7 @@ absl::StatusOr<FarmFindings> CheckFarm(const std::string& address, const std::st
   visit.status =
       absl::IsCancelled(channel.status()) ? absl::UnavailableError("no answer") : channel.status();
   if (!address.starts_with("unix:") && visit.status.message() != "no answer") {
-    visit.certificate = Certificate::Parse(Channel::CertificateAt(visit.endpoint, stop));
+    visit.certificate = Certificate::Parse(CertificateShownAt(visit.endpoint, stop));
   }
 
   const Finding blocked = {Finding::kSkipped, "a failure above is in the way"};
@@ -192,10 +201,11 @@ absl::StatusOr<FarmFindings> CheckFarm(const std::string& address, const std::st
         "see that `kdyno serve --listen` runs with this address, and that no firewall is between"};
     return findings;
   }
-  findings.token = CheckToken(visit);
+  findings.token = CheckToken(visit, address, stop);
   findings.has_workers_token = absl::IsPermissionDenied(visit.status);
   if (channel.ok()) {
-    absl::StrAppend(&findings.coordinator.message, ", with kdyno ", (*channel)->version());
+    absl::StrAppend(&findings.coordinator.message, ", with kdyno ",
+                    (*channel)->coordinator().version());
     findings.workers = CheckWorkers(**channel, address, stop);
   } else if (findings.token.level != Finding::kFailed) {
     findings.workers = {Finding::kSkipped, "this token cannot list them"};

@@ -14,6 +14,9 @@ inline constexpr int kMaxFuturesPerCall = 50'000;
 
 inline constexpr int64_t kMaxArtifactBytes = int64_t{4} << 30;
 
+// Of any timeout or budget: a year. Far more would overflow a clock's nanoseconds.
+inline constexpr double kMaxSeconds = 365 * 24 * 3600;
+
 // Inputs of a batch that ask for one group, whose sandboxes are all alive at once.
 inline constexpr int kMaxTogether = 64;
 

@@ -10,6 +10,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
+#include "absl/time/time.h"
+#include "core/base/api_limits.h"
 
 namespace kdyno {
 
@@ -22,6 +24,18 @@ std::string FormatSeconds(double seconds) {
     value /= 1000;
   }
   return absl::StrFormat("%.0f s", seconds);
+}
+
+absl::StatusOr<double> ParseSeconds(std::string_view flag, std::string_view text) {
+  double seconds = NAN;
+  if (absl::Duration duration; absl::ParseDuration(text, &duration)) {
+    seconds = absl::ToDoubleSeconds(duration);
+  } else if (!absl::SimpleAtod(text, &seconds)) {
+    seconds = NAN;
+  }
+  if (seconds >= 0 && seconds <= kMaxSeconds) return seconds;
+  return absl::InvalidArgumentError(
+      absl::StrCat(flag, " ", text, ": write a time of up to a year, like 500ms, 10s or 2m"));
 }
 
 std::string FormatBytes(int64_t bytes) {

@@ -13,6 +13,9 @@ namespace kdyno {
 // Three significant digits and a unit: "41.2 us", "10 s".
 std::string FormatSeconds(double seconds);
 
+// Reads "500ms", "2m" or a bare number of seconds. An error names `flag`.
+absl::StatusOr<double> ParseSeconds(std::string_view flag, std::string_view text);
+
 // "512 B", "1.5 GiB".
 std::string FormatBytes(int64_t bytes);
 

@@ -20,8 +20,6 @@ constexpr int kMaxArguments = 256;
 constexpr int kMaxDimensions = 32;
 constexpr double kMaxTensorBytes = 0x1p40;
 constexpr int kMaxSamples = 10'000;
-// A year. Anything longer would overflow a clock's nanoseconds sooner or later.
-constexpr double kMaxSeconds = 365 * 24 * 3600;
 
 absl::Status RequireDigest(std::string_view field, std::string_view digest) {
   return Require(IsDigest(digest), field, " is '", digest,

@@ -27,8 +27,11 @@ coordinator:
   # Tuning compiles here, so it goes faster with more.
   cpus: 2
   memory: 4Gi
+  # How long work waits while no worker matches, as in a rollout or while a node is added.
+  queueTimeout: 1h
   storage:
     # By default the coordinator keeps up to 20 GiB of results, and as much again of artifacts.
+    # An upgrade cannot change these two: to grow the volume, edit its claim.
     size: 50Gi
     # Default: the cluster's. It must not be a network file system.
     className: ""

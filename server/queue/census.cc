@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/target/processor.h"
+
 namespace kdyno {
 namespace {
 
@@ -10,9 +12,9 @@ constexpr char kArmFamily[] = "llvm-aarch64";
 }  // namespace
 
 std::string FamilyOf(const Target& target) {
-  const std::string triple = target.GetString("mtriple").value_or("");
-  const bool is_arm = triple.starts_with("aarch64") || triple.starts_with("arm64");
-  return is_arm && target.kind().name == "llvm" ? kArmFamily : target.kind().name;
+  const std::string& kind = target.kind().name;
+  const bool is_arm = kind == "llvm" && Processor::Of(target.options()).architecture == "aarch64";
+  return is_arm ? kArmFamily : kind;
 }
 
 std::vector<std::string> AllFamilies() {

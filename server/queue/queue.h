@@ -93,6 +93,8 @@ class Queue {
   absl::Status Receive(LinkId id, const v1::WorkRequest& message);
   void Disconnect(LinkId id, std::string_view cause);
 
+  double queue_timeout_s() const { return options_.queue_timeout_s; }
+
   // See Scheduler::Options::expect_worker. AwaitWorker() returns once a worker is connected or none
   // is expected.
   absl::Status AwaitWorker();

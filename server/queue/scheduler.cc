@@ -10,6 +10,7 @@
 #include "core/base/logging.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
+#include "core/runner/drained.h"
 #include "core/runner/input.h"
 #include "core/runner/result.h"
 #include "server/queue/dispatch.h"

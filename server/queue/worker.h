@@ -27,9 +27,6 @@ struct Lease {
   bool recalled = false;
 };
 
-// The reason for a pause that an admin has asked for.
-inline constexpr char kDrained[] = "drained";
-
 struct Worker {
   const std::string& name() const { return offer.info.name(); }
   int slots() const { return offer.info.slots(); }

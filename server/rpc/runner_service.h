@@ -109,6 +109,7 @@ class RunnerService final : public v1::RunnerService::Service {
     v1::AttachResponse response;
     response.set_version(kVersion);
     response.set_embedded(embedded_);
+    response.set_queue_timeout_s(queue_.queue_timeout_s());
     if (!writer.Write(response)) return CallerLeft();
     while (!attachments_.WaitForClose(kCallerCheck)) {
       if (context.IsCancelled()) return CallerLeft();

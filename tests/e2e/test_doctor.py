@@ -184,6 +184,11 @@ def test_a_farm_from_empty_to_working_to_drained(secured, lone_doctor):
     worker.stop()
 
 
+def test_a_token_is_not_called_good_by_a_farm_that_takes_any(farm):
+    checks = checks_of(farm("doctor", KDYNO_TOKEN="nonsense"), 0)
+    assert says(checks["token"], "skipped", "none is needed")
+
+
 def test_each_kind_of_token(secured, lone_doctor):
     checks = checks_of(secured("doctor", KDYNO_TOKEN=secured.worker_token, **BARE), 0)
     assert says(checks["compiler"], "warning")

@@ -58,3 +58,18 @@ def test_a_candidate_waits_for_a_worker_that_joins_later(empty_farm):
     run.await_condition(run.errors, "a note that it is waiting")
     empty_farm.start_worker()
     assert statuses(Outcome.of(run).expect(0)) == ["ok"]
+
+
+@pytest.mark.parametrize("target", ["llvm", "llvm -mcpu=x86-64-v2"], ids=["to build", "queued"])
+def test_the_coordinator_sets_the_default_queue_timeout(tmp_path, target):
+    run = ("run", NAIVE, *MATMUL, "--target", target)
+    with Farm(tmp_path / "hasty", "--queue-timeout", "50ms") as farm:
+        refused = farm(*run)
+        assert statuses(refused.expect(1)) == ["no_worker"]
+        assert "30 s" not in refused.stderr
+    with Farm(tmp_path / "patient", "--queue-timeout", "10m") as farm:
+        waiting = farm.start(*run, "--json")
+        note = "waiting up to 600 s" if target == "llvm" else "waiting for a worker"
+        waiting.await_condition(lambda: note in waiting.errors(), "a note that it is waiting")
+        farm.start_worker()
+        assert statuses(Outcome.of(waiting).expect(0)) == ["ok"]

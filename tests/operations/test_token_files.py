@@ -85,3 +85,18 @@ def test_other_mistakes_name_their_remedy(embedded, folder):
     assert "give --tls DIR" in error("--tokens", folder, "--listen", "0.0.0.0:0")
     (folder / "monitor").write_text((folder / "admin").read_text())
     assert "also another role's" in error("--tokens", folder)
+    # None of those has made the folder a farm's, on which this would be refused.
+    embedded("jobs").expect(0)
+
+
+def test_a_secret_may_be_saved_as_windows_does(folder, tmp_path):
+    secret = secrets.token_hex(16)
+    (folder / "admin").write_bytes(f"\ufeff{secret}\r\n".encode())
+    with Farm(tmp_path / "farm", "--tokens", folder) as farm:
+        assert not is_unknown(farm, secret)
+
+
+def test_init_makes_tokens_for_a_folder_that_had_only_files(folder, tmp_path):
+    with Farm(tmp_path / "farm", "--tokens", folder) as farm:
+        farm.coordinator.stop()
+        assert "admin_token" in farm("init", "--data", farm.coordinator_data).expect(0)[0]

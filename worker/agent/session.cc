@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/text.h"
+#include "core/runner/drained.h"
 
 namespace kdyno {
 namespace {
@@ -139,7 +140,7 @@ void Session::TellStanding() {
   const bool is_overruled = is_overruled_.exchange(false);
   const bool drains = options_.drain.stop_requested();
   // The coordinator takes any other reason for a fault.
-  const std::string paused = drains ? "drained" : options_.health->Paused();
+  const std::string paused = drains ? kDrained : options_.health->Paused();
   if (std::exchange(told_, paused) != paused) {
     if (!drains)
       options_.report(paused.empty() ? AgentEvent::kResumed : AgentEvent::kPaused, paused);

@@ -13,6 +13,7 @@
 #include "worker/measure/emulation.h"
 #include "worker/measure/machine.h"
 #include "worker/measure/measure_group.h"
+#include "worker/measure/memory_limit.h"
 
 namespace kdyno {
 namespace {

@@ -19,6 +19,7 @@
 #include "worker/measure/lanes.h"
 #include "worker/measure/machine.h"
 #include "worker/measure/measure_group.h"
+#include "worker/measure/memory_limit.h"
 
 namespace kdyno {
 namespace {

@@ -20,6 +20,7 @@
 #include "worker/measure/core_device.h"
 #include "worker/measure/machine.h"
 #include "worker/measure/measure_group.h"
+#include "worker/measure/memory_limit.h"
 
 namespace kdyno {
 namespace {

@@ -1,16 +1,12 @@
 #include "worker/measure/machine.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdio>
 #include <string>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/base/cpus.h"
-#include "core/base/file.h"
+#include "core/base/logging.h"
 #include "core/base/status_macros.h"
 
 namespace kdyno {
@@ -30,22 +26,12 @@ absl::StatusOr<std::vector<int>> ChooseCpus(std::vector<int> requested) {
   return requested;
 }
 
-int64_t UsableMemoryBytes() {
-  int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (int64_t limit; absl::SimpleAtoi(ReadFile(path).value_or(""), &limit))
-      bytes = std::min(bytes, limit);
-  }
-  return bytes;
-}
-
 absl::Status AllowUnconfined(const std::string& cause, bool allowed) {
   if (!allowed) {
     return absl::FailedPreconditionError(
         cause + ". If you trust everybody who can reach the coordinator, pass --allow-unconfined");
   }
-  std::fprintf(stderr, "warning: %s\n", cause.c_str());
+  Log({LogLevel::kWarning, "unconfined", cause});
   return absl::OkStatus();
 }
 

@@ -2,7 +2,6 @@
 #ifndef KDYNO_WORKER_MEASURE_MACHINE_H_
 #define KDYNO_WORKER_MEASURE_MACHINE_H_
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -14,9 +13,6 @@ namespace kdyno {
 
 // The CPUs to time on, in order of preference, as CreateCpuDevice takes them.
 absl::StatusOr<std::vector<int>> ChooseCpus(std::vector<int> requested);
-
-// The machine's memory, or its control group's limit if that is lower.
-int64_t UsableMemoryBytes();
 
 // Reports what keeps kernels from being confined: in a warning if that is `allowed`, and otherwise
 // in an error.

@@ -15,7 +15,6 @@
 namespace kdyno {
 namespace {
 
-constexpr double kDefaultQueueSeconds = 30;
 constexpr std::chrono::milliseconds kWorkerPollPeriod(100);
 
 // A worker of the model that can run the most candidates at once: now, or else once resumed.
@@ -58,8 +57,8 @@ absl::StatusOr<BuildTarget> TargetToBuildFor(Session& session, const Target& wan
   const bool only_builds = session.options().command == Command::kBuild;
   if (!needs_worker && only_builds) return wanted;
 
-  KDYNO_ASSIGN_OR_RETURN(const Connection* connection, session.Connect());
-  double patience = connection->embedded() ? 0 : kDefaultQueueSeconds;
+  KDYNO_ASSIGN_OR_RETURN(Connection* const connection, session.Connect());
+  double patience = connection->CurrentChannel()->coordinator().queue_timeout_s();
   if (common.limits().has_queue_timeout_s()) patience = common.limits().queue_timeout_s();
   KDYNO_ASSIGN_OR_RETURN(const v1::ListWorkersResponse listing,
                          AwaitWorker(session, common.placement(), needs_worker ? patience : 0));

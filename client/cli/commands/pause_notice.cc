@@ -15,10 +15,14 @@ namespace {
 
 constexpr std::chrono::seconds kPeriod(2);
 
-// Empty unless all are paused.
-std::string NoticeOf(const v1::ListWorkersResponse& listing) {
+// Empty if some worker can take the work.
+std::string NoticeOf(const v1::ListWorkersResponse& listing, bool embedded) {
+  if (listing.workers().empty()) {
+    // An embedded coordinator is about to start one, or else to end the work.
+    return embedded ? "" : Printable("waiting for a worker: " + listing.mismatch());
+  }
   const auto is_paused = [](const v1::Worker& worker) { return !worker.paused().empty(); };
-  if (listing.workers().empty() || !std::ranges::all_of(listing.workers(), is_paused)) return "";
+  if (!std::ranges::all_of(listing.workers(), is_paused)) return "";
   const v1::Worker& first = listing.workers(0);
   return Printable(absl::StrCat("every matching worker is paused (", first.info().name(), ": ",
                                 first.paused(),
@@ -38,7 +42,7 @@ std::jthread NoticePauses(Connection& connection, const std::optional<v1::Placem
       v1::ListWorkersResponse listing;
       // The command's own call meets any outage, and reports it.
       if (!connection.CurrentChannel()->ListWorkers(request, listing, stop).ok()) continue;
-      const std::string notice = NoticeOf(listing);
+      const std::string notice = NoticeOf(listing, connection.embedded());
       if (!std::exchange(told, !notice.empty()) && told) Say(notice);
     }
   });

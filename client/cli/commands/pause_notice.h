@@ -9,8 +9,9 @@
 
 namespace kdyno {
 
-// Until the thread is destroyed, says on standard error whenever all the workers that match have
-// come to be paused, since the queue then waits without end. With no `placement`, all match.
+// Until the thread is destroyed, says on standard error whenever the workers that match have all
+// gone or come to be paused, since the queue may then wait for long. With no `placement`, all
+// match.
 [[nodiscard]] std::jthread NoticePauses(Connection& connection,
                                         const std::optional<v1::Placement>& placement);
 

@@ -1,15 +1,12 @@
 #include "client/cli/inputs/settings.h"
 
-#include <cmath>
 #include <iomanip>
 #include <sstream>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/time.h"
 #include "client/cli/inputs/arguments.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
@@ -19,8 +16,6 @@
 
 namespace kdyno {
 namespace {
-
-constexpr double kMaxSeconds = 365 * 24 * 3600;
 
 absl::Status RequirePositiveCounts(const MeasureOptions& options) {
   for (const auto& [flag, count] :
@@ -54,18 +49,6 @@ absl::Status AddOp(const std::string& argument, RunnerInput& input) {
 }
 
 }  // namespace
-
-absl::StatusOr<double> ParseSeconds(std::string_view flag, const std::string& text) {
-  double seconds = NAN;
-  if (absl::Duration duration; absl::ParseDuration(text, &duration)) {
-    seconds = absl::ToDoubleSeconds(duration);
-  } else if (!absl::SimpleAtod(text, &seconds)) {
-    seconds = NAN;
-  }
-  if (seconds >= 0 && seconds <= kMaxSeconds) return seconds;
-  return absl::InvalidArgumentError(
-      absl::StrCat(flag, " ", text, ": write a time of up to a year, like 500ms, 10s or 2m"));
-}
 
 absl::StatusOr<double> ParseTimeout(std::string_view flag, const std::string& text) {
   KDYNO_ASSIGN_OR_RETURN(const double seconds, ParseSeconds(flag, text));

@@ -15,9 +15,7 @@
 
 namespace kdyno {
 
-// In seconds, from a flag's value such as "500ms", or a bare number.
-absl::StatusOr<double> ParseSeconds(std::string_view flag, const std::string& text);
-// The same, but not zero.
+// As ParseSeconds, but not zero.
 absl::StatusOr<double> ParseTimeout(std::string_view flag, const std::string& text);
 
 // The API reads a count of zero as "the default", which nobody means by typing it.

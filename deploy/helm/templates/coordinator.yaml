@@ -22,6 +22,8 @@ metadata:
 spec:
   # A farm has one coordinator.
   replicas: 1
+  # By default, an upgrade that mends a broken pod would wait for that pod to become ready.
+  podManagementPolicy: Parallel
   serviceName: {{ $name }}
   selector:
     matchLabels: {{- include "kdyno.selector" $component | nindent 6 }}
@@ -40,6 +42,7 @@ spec:
             - --web=0.0.0.0:8080
             - --tls=/etc/kdyno/tls
             - --tokens=/etc/kdyno/tokens
+            - --queue-timeout={{ $own.queueTimeout }}
             - --log-format={{ .Values.logFormat }}
             {{- range $own.flags }}
             - {{ quote . }}
