@@ -51,6 +51,13 @@ bool IsProgram(const std::filesystem::path& path) {
   return std::filesystem::is_regular_file(path, error) && access(path.c_str(), X_OK) == 0;
 }
 
+std::vector<char*> ArgumentsOf(std::span<const std::string> command) {
+  std::vector<char*> arguments;
+  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  return arguments;
+}
+
 // The functions from here to Become run in a child that borrows its parent's memory, so they only
 // make system calls. They stand in for posix_spawn, which cannot tie a child's life to its
 // parent's.
@@ -120,10 +127,7 @@ absl::StatusOr<Pipe> Pipe::Create() {
 }
 
 absl::StatusOr<pid_t> Spawn(std::span<const std::string> command, const SpawnOptions& options) {
-  std::vector<char*> arguments;
-  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
-
+  const std::vector<char*> arguments = ArgumentsOf(command);
   std::string temp_variable = "TMPDIR=" + options.temp_folder.native();
   std::vector<char*> variables;
   if (!options.temp_folder.empty()) variables.push_back(temp_variable.data());
@@ -151,6 +155,13 @@ absl::StatusOr<pid_t> Spawn(std::span<const std::string> command, const SpawnOpt
   }
   if (error != 0) return absl::ErrnoToStatus(error, absl::StrCat("cannot run ", command[0]));
   return pid;
+}
+
+absl::Status Exec(std::span<const std::string> command) {
+  const std::vector<char*> arguments = ArgumentsOf(command);
+  execv(arguments[0], arguments.data());
+  const int error = errno;
+  return absl::ErrnoToStatus(error, absl::StrCat("cannot run ", command[0]));
 }
 
 std::string DescribeExit(int wait_status) {

@@ -42,6 +42,9 @@ struct SpawnOptions {
 // Starts a program, found on $PATH. The caller reaps it.
 absl::StatusOr<pid_t> Spawn(std::span<const std::string> command, const SpawnOptions& options);
 
+// Runs the program at `command[0]` in place of this one, so it returns only an error.
+absl::Status Exec(std::span<const std::string> command);
+
 // "exited with status 1", for a status of waitpid.
 std::string DescribeExit(int wait_status);
 

@@ -1,7 +1,6 @@
 // The `kdyno` of an archive that holds only the worker, so that one command starts it everywhere.
 #include <unistd.h>
 
-#include <cerrno>
 #include <cstdio>
 #include <string>
 #include <string_view>
@@ -9,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/base/file.h"
+#include "core/base/process.h"
 #include "core/base/status_macros.h"
 #include "core/base/version.h"
 
@@ -30,17 +30,6 @@ std::vector<std::string>::iterator FindCommand(std::vector<std::string>& words) 
   return word;
 }
 
-// Returns only on failure.
-absl::Status ExecWorker(std::vector<std::string> words) {
-  KDYNO_ASSIGN_OR_RETURN(words[0], SiblingProgram("kdyno-worker"));
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  execv(arguments[0], arguments.data());
-  return absl::ErrnoToStatus(errno, "cannot run " + words[0]);
-}
-
 absl::Status Main(std::vector<std::string> words) {
   const auto command = FindCommand(words);
   if (command == words.end()) return absl::InvalidArgumentError(kOnlyTheWorker);
@@ -54,7 +43,8 @@ absl::Status Main(std::vector<std::string> words) {
         absl::StrCat("cannot run '", *command, "': ", kOnlyTheWorker));
   }
   words.erase(command);
-  return ExecWorker(std::move(words));
+  KDYNO_ASSIGN_OR_RETURN(words[0], SiblingProgram("kdyno-worker"));
+  return Exec(words);
 }
 
 }  // namespace

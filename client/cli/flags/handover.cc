@@ -1,11 +1,9 @@
 #include "client/cli/flags/handover.h"
 
-#include <unistd.h>
-
-#include <cerrno>
 #include <filesystem>
 
 #include "core/base/file.h"
+#include "core/base/process.h"
 #include "core/base/status_macros.h"
 
 namespace kdyno {
@@ -30,13 +28,8 @@ absl::StatusOr<std::vector<std::string>> HandoverCommand(const Options& options)
 }
 
 absl::Status HandOver(const Options& options) {
-  KDYNO_ASSIGN_OR_RETURN(std::vector<std::string> words, HandoverCommand(options));
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  execv(arguments[0], arguments.data());
-  return absl::ErrnoToStatus(errno, "cannot run " + words[0]);
+  KDYNO_ASSIGN_OR_RETURN(const std::vector<std::string> words, HandoverCommand(options));
+  return Exec(words);
 }
 
 }  // namespace kdyno
