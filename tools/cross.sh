@@ -9,21 +9,6 @@ export KDYNO_AARCH64
 # Not every mirror of conda-forge has these for AArch64.
 DEBIAN_LIBRARIES=(libseccomp2 libseccomp-dev llvm-22-dev)
 
-# Unpacks Debian's arm64 packages into FOLDER, with package lists of its own and so without root.
-unpack_debian_libraries() (
-  local folder=$1 scratch package
-  scratch=$(mktemp -d) && trap 'rm -rf "$scratch"' EXIT && cd "$scratch" || exit
-  mkdir -p lists/partial "$folder"
-  local apt=(apt-get -qq -o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch"
-    -o Dir::State::status=/dev/null -o "APT::Sandbox::User=$(id -un)"
-    -o APT::Architecture=arm64 -o APT::Architectures=arm64)
-  "${apt[@]}" update && "${apt[@]}" download "${DEBIAN_LIBRARIES[@]}" || exit
-  for package in *.deb; do
-    dpkg-deb --extract "$package" "$folder" || exit
-    dpkg-deb --show "$package" >>"$folder/packages"
-  done
-)
-
 # What makes the toolchain's clang compile and link for AArch64.
 clang_options() {
   local gcc=("$KDYNO_AARCH64"/lib/gcc/aarch64-conda-linux-gnu/*/)
@@ -50,7 +35,7 @@ install_aarch64_libraries() {
   CONDA_SUBDIR=linux-aarch64 CONDA_OVERRIDE_GLIBC=2.34 \
     install_environment "$ROOT/third_party/aarch64/environment.yml" "$KDYNO_AARCH64"
   rm -rf "$KDYNO_AARCH64/debian"
-  unpack_debian_libraries "$KDYNO_AARCH64/debian" ||
+  unpack_debian_packages "$KDYNO_AARCH64/debian" arm64 "${DEBIAN_LIBRARIES[@]}" ||
     die "apt-get cannot download ${DEBIAN_LIBRARIES[*]} for arm64: build on Debian 12 or later"
   # Headers alone, and so the same for every machine.
   cp -r "$KDYNO_TOOLCHAIN"/include/{CLI,dlpack} "$KDYNO_AARCH64/include"

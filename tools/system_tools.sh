@@ -31,10 +31,19 @@ install_debian_tools() {
   DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${missing[@]}"
 }
 
+# conda-forge's Prometheus lacks it, and installing Debian's would start a server.
+install_promtool() {
+  [[ -x $SYSTEM_TOOLS/bin/promtool ]] && return
+  unpack_debian_packages "$SYSTEM_TOOLS/debian" amd64 prometheus ||
+    die "apt-get cannot download prometheus, for its promtool"
+  ln -s ../debian/usr/bin/promtool "$SYSTEM_TOOLS/bin"
+}
+
 # Puts them on PATH, for the rest of the calling script.
 activate_system_tools() {
   export PATH=$PATH:$SYSTEM_TOOLS/bin:/usr/sbin KDYNO_SYSTEM_TOOLS=$SYSTEM_TOOLS
   with_lock "$CACHE/system-tools.lock" install_debian_tools
   with_lock "$CACHE/system-tools.lock" \
     install_environment "$ROOT/tests/system/environment.yml" "$SYSTEM_TOOLS"
+  with_lock "$CACHE/system-tools.lock" install_promtool
 }

@@ -69,21 +69,32 @@ ensure_toolchain() {
   [[ -e $KDYNO_TOOLCHAIN/.complete ]] || with_lock "$CACHE/toolchain.lock" install_toolchain
 }
 
-# conda-forge has no QEMU for Hexagon, so this unpacks Debian's or Ubuntu's, with package lists of
-# its own. The program is static, and lies in one package or the other, by release.
-download_simulator() (
-  local scratch package program
+# Unpacks the packages that follow FOLDER and ARCHITECTURE, and lists them in FOLDER/packages. It
+# has package lists of its own, so it needs no root, and it starts no package's service.
+unpack_debian_packages() (
+  local folder=$1 architecture=$2 scratch package
+  shift 2
   scratch=$(mktemp -d) && trap 'rm -rf "$scratch"' EXIT && cd "$scratch" || exit
-  mkdir -p lists/partial
+  mkdir -p lists/partial "$folder"
   local apt=(apt-get -qq -o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch"
-    -o "APT::Sandbox::User=$(id -un)")
-  "${apt[@]}" update || exit
+    -o Dir::State::status=/dev/null -o "APT::Sandbox::User=$(id -un)"
+    -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture")
+  "${apt[@]}" update && "${apt[@]}" download "$@" || exit
+  for package in *.deb; do
+    dpkg-deb --extract "$package" "$folder" || exit
+    dpkg-deb --show "$package" >>"$folder/packages"
+  done
+)
+
+# conda-forge has no QEMU for Hexagon, so this unpacks Debian's or Ubuntu's. The program is static,
+# and lies in one package or the other, by release.
+download_simulator() (
+  local unpacked package program
+  unpacked=$(mktemp -d) && trap 'rm -rf "$unpacked"' EXIT || exit
   for package in qemu-user-static qemu-user; do
-    "${apt[@]}" download "$package" || continue
-    dpkg-deb --fsys-tarfile "$package"_*.deb | tar --extract --wildcards './usr/bin/qemu-hexagon*' ||
-      continue
-    for program in usr/bin/qemu-hexagon*; do
-      if [[ -L $program ]] || ! "$program" -version >/dev/null; then continue; fi
+    unpack_debian_packages "$unpacked" amd64 "$package" || continue
+    for program in "$unpacked"/usr/bin/qemu-hexagon*; do
+      if [[ -L $program ]] || ! "$program" -version &>/dev/null; then continue; fi
       install "$program" "$SIMULATOR.incoming" && mv "$SIMULATOR.incoming" "$SIMULATOR"
       exit
     done
