@@ -6,7 +6,7 @@ ROOT=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/..
 source "$ROOT/tools/workspace.sh"
 
 names='dlpack|libabseil|libgrpc|libprotobuf|llvmdev|openssl|pkg-config|zlib'
-packages=$(grep -E "^dependencies:|^  - ($names)\b" "$ROOT/environment.yml")
-prefix=$CACHE/client-libraries-$(short_hash <<<"$packages")
-with_lock "$CACHE/toolchain.lock" install_environment <(echo "$packages") "$prefix"
+listing=$(grep -E "^dependencies:|^  - ($names)\b" "$ROOT/environment.yml")
+prefix=$CACHE/client-libraries-$(short_hash <<<"$listing")
+with_lock "$CACHE/toolchain.lock" install_environment <(echo "$listing") "$prefix"
 echo "$prefix"

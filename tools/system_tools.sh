@@ -5,7 +5,7 @@ SYSTEM_TOOLS=$CACHE/system-tools-$(short_hash <"$ROOT/tests/system/environment.y
 
 # conda-forge lacks these. Each is PROGRAM=PACKAGE, by Debian's names.
 DEBIAN_TOOLS=(
-  aarch64-linux-gnu-g++=g++-aarch64-linux-gnu
+  'aarch64-linux-gnu-g++=g++-aarch64-linux-gnu'
   chromedriver=chromium-driver
   chromium=chromium
   fish=fish
