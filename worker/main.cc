@@ -70,7 +70,7 @@ void Report(const WorkerFlags& flags, AgentEvent event, const std::string& detai
 // So many of the cores that this process may use, each by one of its hyper-threads. Of big and
 // little ones, it takes the big.
 std::vector<int> TakeCores(int count) {
-  const std::vector<int> cores = FastestAlike(ReadArmCores(), OnePerCore(AllowedCpus()));
+  std::vector<int> cores = FastestAlike(ReadArmCores(), OnePerCore(AllowedCpus()));
   if (std::ssize(cores) <= count) return cores;
   // Every such worker of this machine would otherwise choose the same ones.
   std::vector<int> chosen;

@@ -33,7 +33,7 @@ absl::StatusOr<fs::path> InstalledProgram(std::string_view name) {
                                             "': put kdyno on PATH, or set KDYNO_BIN to its path"));
   }
   std::error_code error;
-  const fs::path program = fs::canonical(*kdyno, error).parent_path() / name;
+  fs::path program = fs::canonical(*kdyno, error).parent_path() / name;
   if (error || !FindProgram(program.native())) {
     return absl::NotFoundError(absl::StrCat(name, " is missing beside ", kdyno->native(),
                                             ": set KDYNO_BIN to an installed kdyno"));
