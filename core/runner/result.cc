@@ -44,9 +44,11 @@ std::string StatusName(v1::Status status) {
   return absl::AsciiStrToLower(absl::StripPrefix(v1::Status_Name(status), "STATUS_"));
 }
 
+bool IsCounted(const v1::Simulation& simulation) { return simulation.packets() > 0; }
+
 TimeKind TimeKindOf(const RunnerResult& result) {
   if (!result.has_simulation()) return TimeKind::kMeasured;
-  return result.simulation().packets() > 0 ? TimeKind::kCounted : TimeKind::kEmulated;
+  return IsCounted(result.simulation()) ? TimeKind::kCounted : TimeKind::kEmulated;
 }
 
 }  // namespace kdyno

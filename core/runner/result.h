@@ -32,6 +32,7 @@ enum class TimeKind : uint8_t {
   kCounted,   // A simulator's packets, at a nominal clock.
 };
 
+bool IsCounted(const v1::Simulation& simulation);
 TimeKind TimeKindOf(const RunnerResult& result);
 
 }  // namespace kdyno

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/api_limits.h"
 #include "core/base/require.h"
 #include "core/base/status_macros.h"
 #include "core/codegen/machine.h"
@@ -22,7 +23,6 @@ namespace kdyno {
 namespace {
 
 constexpr double kSecondsPerTask = 30;
-constexpr double kMaxSeconds = 365 * 24 * 3600;
 constexpr double kMaxWeight = 1e15;
 // Every message of progress holds the best trace of each.
 constexpr int kMaxTasks = 1000;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/api_limits.h"
 #include "core/base/logging.h"
 #include "core/base/pause.h"
 #include "core/base/status_macros.h"
@@ -21,8 +22,6 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds kLookPeriod(50);
 constexpr std::chrono::seconds kDiskRetryPeriod(1);
-// The most that an input may ask for. The job does its own waiting for workers.
-constexpr double kEndlessQueueSeconds = 365 * 24 * 3600;
 
 void LogOf(const v1::Tuning& job, LogLevel level, std::string_view event, std::string_view what) {
   const std::string whose = job.owner().empty() ? "" : " of " + job.owner();
@@ -99,7 +98,8 @@ absl::Status TuningJob::Search() {
   }
 
   TuneJob job = {.spec = stored_.tuning.spec(), .progress = stored_.tuning.progress()};
-  job.spec.mutable_limits()->set_queue_timeout_s(kEndlessQueueSeconds);
+  // The job does its own waiting for workers.
+  job.spec.mutable_limits()->set_queue_timeout_s(kMaxSeconds);
   KDYNO_ASSIGN_OR_RETURN(job.mutators, MutatorsOf(job.spec, board_, interrupted_.get_token()));
   PoolBuilder builder(context_.compilers, context_.artifacts, job.spec, owner_);
   std::unique_ptr<Runner> measuring = std::make_unique<QueueRunner>(context_.queue, owner_);

@@ -87,8 +87,6 @@ std::string Indented(std::string_view text, std::string_view prefix, size_t max_
   return absl::StrCat(prefix, absl::StrJoin(lines, absl::StrCat("\n", prefix)), "\n");
 }
 
-bool IsCounted(const v1::Simulation& simulation) { return simulation.packets() > 0; }
-
 using Ranking = std::vector<const v1::RunnerFuture*>;
 
 // The sound results, each kind with the fastest first. No kind's times compare with another's.
