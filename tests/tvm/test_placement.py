@@ -3,6 +3,7 @@
 import pytest
 
 import kdyno
+from tests.harness import Farm
 from tests.tvm.candidates import measure
 from tests.tvm.fake_worker import FakeWorker
 
@@ -48,3 +49,14 @@ def test_it_raises_if_no_worker_has_ever_matched(farm, make_runner, matmuls):
     runner = make_runner(farm.address, labels={"rack": "nowhere"}, queue_timeout=0.1)
     with pytest.raises(kdyno.FarmError, match="nowhere"):
         runner.run(matmuls)
+
+
+@pytest.mark.parametrize(("timeout", "waits"), [("0", False), ("1s", True)])
+def test_the_coordinator_sets_how_long_it_waits(
+    tmp_path, make_runner, matmuls, caplog, timeout, waits
+):
+    with Farm(tmp_path / "farm", "--queue-timeout", timeout) as farm:
+        runner = make_runner(farm.address)
+        with pytest.raises(kdyno.FarmError, match="no worker"):
+            runner.run(matmuls)
+    assert ("waiting for a worker" in caplog.text) == waits

@@ -198,7 +198,7 @@ class Connection:
         timer.daemon = True
         timer.start()
         try:
-            self.embedded: bool = next(call).embedded
+            self.queue_timeout_s: float = next(call).queue_timeout_s
         finally:
             timer.cancel()
         self._attachment = call

@@ -9,7 +9,6 @@ from kdyno._results import Worker, read_worker
 from kdyno.v1 import input_pb2
 
 _POLL_S = 0.2
-_DEFAULT_QUEUE_TIMEOUT_S = 30.0
 
 
 class Placer:
@@ -32,7 +31,7 @@ class Placer:
             placement.MergeFrom(self._asked)
             patience_s = self._queue_timeout_s
             if patience_s is None:
-                patience_s = 0 if connection.embedded else _DEFAULT_QUEUE_TIMEOUT_S
+                patience_s = connection.queue_timeout_s
             deadline = time.monotonic() + patience_s
             workers = await_workers(
                 connection, placement, architecture, give_up=lambda: time.monotonic() >= deadline

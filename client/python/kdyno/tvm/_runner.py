@@ -55,7 +55,7 @@ class Runner(ms.runner.PyRunner):  # type: ignore[misc]
         alloc_repeat: with an evaluator_config, how often to repeat it all on new buffers.
         check: whether the candidates of a batch check one another's outputs.
         device_model: the model to measure on, as `kdyno workers` lists it.
-        queue_timeout: seconds to wait for the first fitting worker. Default 30, or 0 if embedded.
+        queue_timeout: seconds to wait for the first fitting worker. Default: the coordinator's.
         data: the embedded coordinator's data folder.
         on_result: called with each kdyno.Result, from another thread, before TVM sees it. Its
             `name` is the artifact's path.
