@@ -1,5 +1,7 @@
 #include "core/base/digest.h"
 
+#include <openssl/evp.h>
+
 #include <utility>
 
 #include "gtest/gtest.h"
@@ -14,6 +16,13 @@ TEST(Digest, IsSha256InOneGoOrInParts) {
   digester.Add("a");
   digester.Add("bc");
   EXPECT_EQ(std::move(digester).Finish(), abc);
+}
+
+TEST(Digest, IsNeverMadeUpWhereOpenSslHasNoSha256) {
+  // In a new process, which has not found the algorithm yet.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_DEATH((EVP_set_default_properties(nullptr, "provider=absent"), DigestOf("abc")),
+               "cannot compute SHA-256");
 }
 
 TEST(Digest, NoPathPassesForOne) {
